@@ -1,0 +1,22 @@
+export type { Watch } from "@coxswain/watches";
+export * from "./contract.ts";
+export { ApiError, isApiError, messageOf } from "./kube/api-error.ts";
+export { type ApplyOptions, Client, type DeleteOptions, type ListQuery, type PatchOptions } from "./kube/client.ts";
+export { type Connection, connect } from "./kube/connection.ts";
+export { parseJson, stringifyJson } from "./kube/json.ts";
+export { type ClusterConfig, type Environment, loadClusterConfig } from "./kube/kubeconfig.ts";
+export {
+  isRecord,
+  type KubeObject,
+  type Manifest,
+  type Metadata,
+  type ObjectRef,
+  refOf,
+  type TypeRef,
+} from "./kube/objects.ts";
+export type { ApiRequest, ApiResponse, Transport } from "./kube/transport.ts";
+export type { Duty, Leadership } from "./leadership/leadership.ts";
+export type { Operator } from "./operator.ts";
+export type { OperatorOptions } from "./operator-options.ts";
+export type * from "./telemetry/explanation.ts";
+export { type LogFields, type Logger, silentLogger } from "./telemetry/logger.ts";

@@ -1,0 +1,43 @@
+import { parseJson } from "./json.ts";
+import { isRecord } from "./objects.ts";
+
+/** A refusal by the API server, or by the gateway in its place. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+
+  constructor(
+    readonly code: number,
+    /** The Status object's reason, such as `NotFound`. */
+    readonly reason: string,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  static fromResponse(code: number, text: string): ApiError {
+    try {
+      const status = parseJson(text);
+      if (isRecord(status) && typeof status.message === "string") {
+        return new ApiError(code, String(status.reason ?? ""), status.message);
+      }
+    } catch {
+      // Load balancers answer in HTML.
+    }
+    return new ApiError(code, "", `the API server answered ${code}: ${text.slice(0, 200).trim()}`);
+  }
+
+  toStatus(): Record<string, unknown> {
+    const { code, reason, message } = this;
+    return { apiVersion: "v1", kind: "Status", metadata: {}, status: "Failure", code, reason, message };
+  }
+}
+
+/** Goes by name, since a plugin may hold another copy of this package than the bundled operator does. */
+export function isApiError(error: unknown, ...codes: number[]): error is ApiError {
+  if (!(error instanceof Error) || error.name !== "ApiError") return false;
+  return codes.length === 0 || codes.includes((error as ApiError).code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message || String(error.cause ?? error.name) : String(error);
+}

@@ -1,0 +1,140 @@
+import type { LabelSelector } from "@coxswain/watches";
+import { ApiError, isApiError } from "./api-error.ts";
+import { Discovery, pathOf } from "./discovery.ts";
+import { parseJson, stringifyJson } from "./json.ts";
+import { type KubeObject, type Manifest, type ObjectRef, refOf, type TypeRef } from "./objects.ts";
+import { formatSelector } from "./selector.ts";
+import { type ApiRequest, readBody, type Transport } from "./transport.ts";
+
+export interface ListQuery extends TypeRef {
+  /** Leave out for all namespaces. */
+  namespace?: string;
+  labelSelector?: LabelSelector | string;
+  fieldSelector?: string;
+}
+
+export interface PatchOptions {
+  type?: keyof typeof PATCH_TYPES;
+  subresource?: string;
+}
+
+export interface ApplyOptions {
+  fieldManager?: string;
+  /** Takes fields over from other managers; true by default, as suits a controller. */
+  force?: boolean;
+}
+
+export interface DeleteOptions {
+  propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  preconditions?: { uid?: string; resourceVersion?: string };
+}
+
+export interface ListPage {
+  items: KubeObject[];
+  metadata: { resourceVersion: string; continue?: string };
+}
+
+const PATCH_TYPES = {
+  merge: "application/merge-patch+json",
+  strategic: "application/strategic-merge-patch+json",
+  json: "application/json-patch+json",
+};
+export const APPLY_TYPE = "application/apply-patch+yaml";
+
+/** A client for any kind. It sends and returns objects whole: unknown fields and 64-bit integers survive. */
+export class Client {
+  constructor(
+    readonly transport: Transport,
+    readonly discovery = new Discovery(transport),
+    /** Stands in where a namespaced object names none. */
+    readonly namespace = "default",
+  ) {}
+
+  /** Sends one request and parses the JSON answer; any status from 300 up is an `ApiError`. */
+  async request<T = unknown>(request: ApiRequest): Promise<T> {
+    const { status, body } = await this.transport(request);
+    const text = (await readBody(body)).toString();
+    if (status >= 300) throw ApiError.fromResponse(status, text);
+    return parseJson(text) as T;
+  }
+
+  async get<T = KubeObject>(ref: ObjectRef): Promise<T | undefined> {
+    return unlessMissing(this.request<T>({ method: "GET", path: await this.#path(ref) }));
+  }
+
+  async list<T = KubeObject>(query: ListQuery): Promise<T[]> {
+    const items: KubeObject[] = [];
+    for await (const page of this.pages(query)) items.push(...page.items);
+    return items as T[];
+  }
+
+  /** One consistent list, a page at a time. */
+  async *pages(
+    query: ListQuery,
+    { limit = 500, ...rest }: { limit?: number } & Pick<ApiRequest, "headers" | "signal"> = {},
+  ): AsyncGenerator<ListPage> {
+    const { apiVersion, kind } = query;
+    const path = pathOf(await this.discovery.byKind(query), query.namespace);
+    const search = searchOf(query, { limit: String(limit) });
+    for (;;) {
+      const page = await this.request<ListPage>({ method: "GET", path: `${path}?${search}`, ...rest });
+      // Items of built-in kinds come without their type.
+      page.items = (page.items ?? []).map((item) => Object.assign(item, { apiVersion, kind }));
+      yield page;
+      if (!page.metadata.continue) return;
+      search.set("continue", page.metadata.continue);
+    }
+  }
+
+  async create<T = KubeObject>(object: Manifest): Promise<T> {
+    const path = pathOf(await this.discovery.byKind(object), object.metadata.namespace || this.namespace);
+    return this.#write("POST", path, "application/json", object);
+  }
+
+  async replace<T = KubeObject>(object: Manifest): Promise<T> {
+    return this.#write("PUT", await this.#path(refOf(object)), "application/json", object);
+  }
+
+  /** Server-side apply. */
+  async apply<T = KubeObject>(object: Manifest, options: ApplyOptions = {}): Promise<T> {
+    const { fieldManager = "coxswain", force = true } = options;
+    const search = new URLSearchParams({ fieldManager, force: String(force) });
+    return this.#write("PATCH", `${await this.#path(refOf(object))}?${search}`, APPLY_TYPE, object);
+  }
+
+  async patch<T = KubeObject>(ref: ObjectRef, patch: unknown, options: PatchOptions = {}): Promise<T> {
+    const subresource = options.subresource ? `/${encodeURIComponent(options.subresource)}` : "";
+    return this.#write("PATCH", (await this.#path(ref)) + subresource, PATCH_TYPES[options.type ?? "merge"], patch);
+  }
+
+  /** Resolves to false when there was nothing to delete. */
+  async delete(ref: ObjectRef, options: DeleteOptions = {}): Promise<boolean> {
+    const body = { propagationPolicy: "Background", ...options };
+    return (await unlessMissing(this.#write("DELETE", await this.#path(ref), "application/json", body))) !== undefined;
+  }
+
+  async #path(ref: ObjectRef): Promise<string> {
+    return pathOf(await this.discovery.byKind(ref), ref.namespace || this.namespace, ref.name);
+  }
+
+  #write<T>(method: string, path: string, type: string, body: unknown): Promise<T> {
+    return this.request({ method, path, headers: { "content-type": type }, body: stringifyJson(body) });
+  }
+}
+
+export function searchOf({ labelSelector, fieldSelector }: ListQuery, rest: Record<string, string>): URLSearchParams {
+  const search = new URLSearchParams(rest);
+  const labels = typeof labelSelector === "object" ? formatSelector(labelSelector) : labelSelector;
+  if (labels) search.set("labelSelector", labels);
+  if (fieldSelector) search.set("fieldSelector", fieldSelector);
+  return search;
+}
+
+async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (isApiError(error, 404)) return undefined;
+    throw error;
+  }
+}

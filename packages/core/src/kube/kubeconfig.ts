@@ -1,0 +1,132 @@
+import { existsSync, readFileSync } from "node:fs";
+import { isIPv6 } from "node:net";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { parse } from "yaml";
+import { messageOf } from "./api-error.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface ExecPlugin {
+  apiVersion: string;
+  command: string;
+  args?: string[];
+  env?: { name: string; value: string }[];
+  provideClusterInfo?: boolean;
+}
+
+/** Where a cluster is and who we are in it. Paths are absolute; `…Data` is base64. */
+export interface ClusterConfig {
+  cluster: {
+    server: string;
+    caFile?: string;
+    caData?: string;
+    skipTLSVerify?: boolean;
+    tlsServerName?: string;
+    proxyUrl?: string;
+  };
+  user: {
+    token?: string;
+    tokenFile?: string;
+    certFile?: string;
+    certData?: string;
+    keyFile?: string;
+    keyData?: string;
+    username?: string;
+    password?: string;
+    exec?: ExecPlugin;
+    impersonate?: { user: string; groups: string[] };
+  };
+  /** The operator's own namespace: its pod's, or the context's. */
+  namespace: string;
+  /** The kubeconfig that defines the user. */
+  file?: string;
+}
+
+type Section = "context" | "cluster" | "user";
+type Settings = Record<string, unknown>;
+type Kubeconfig = { "current-context"?: string } & {
+  [List in `${Section}s`]?: ({ name: string } & Partial<Record<Section, Settings>>)[];
+};
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/** Looks where controller-runtime does: the given file, `KUBECONFIG`, the pod's service account, `~/.kube/config`. */
+export function loadClusterConfig(env: Environment, kubeconfig = env.KUBECONFIG): ClusterConfig {
+  if (!kubeconfig && env.KUBERNETES_SERVICE_HOST) return inCluster(env.KUBERNETES_SERVICE_HOST, env);
+  const candidates = kubeconfig ? kubeconfig.split(delimiter) : [join(env.HOME ?? "/", ".kube", "config")];
+  const files = candidates.filter((file) => existsSync(file)).map((file) => resolve(file));
+  if (files.length === 0) {
+    throw new Error(`found no cluster: ${candidates.join(" or ")} does not exist. Set KUBECONFIG, or run in a pod`);
+  }
+  return fromFiles(files);
+}
+
+function inCluster(host: string, env: Environment): ClusterConfig {
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${env.KUBERNETES_SERVICE_PORT ?? 443}`;
+  return {
+    cluster: { server, caFile: join(SERVICE_ACCOUNT, "ca.crt") },
+    user: { tokenFile: join(SERVICE_ACCOUNT, "token") },
+    namespace: readFileSync(join(SERVICE_ACCOUNT, "namespace"), "utf8").trim(),
+  };
+}
+
+// @kubernetes/client-node's loader drops `tokenFile` and groups, and refuses the repeated names that kubectl merges.
+function fromFiles(files: string[]): ClusterConfig {
+  const configs = files.map((file) => ({ file, config: read(file) }));
+  const find = (section: Section, name: string | undefined) => {
+    for (const { file, config } of configs) {
+      const entry = config[`${section}s`]?.find((candidate) => candidate.name === name);
+      if (entry) return settingsIn(file, entry[section] ?? {});
+    }
+    if (section === "user" && !name) return settingsIn(files[0] ?? ".", {});
+    throw new Error(
+      `${files.join(", ")}: ${name ? `there is no ${section} named "${name}"` : `no ${section} is chosen`}`,
+    );
+  };
+  const context = find("context", configs.map(({ config }) => config["current-context"]).find(Boolean));
+  const cluster = find("cluster", context.text("cluster"));
+  const user = find("user", context.text("user"));
+  const server = cluster.text("server") ?? "";
+  if (!URL.canParse(server)) throw new Error(`${cluster.file}: the cluster's server, "${server}", is not a URL`);
+  if (user.all["auth-provider"]) throw new Error(`${user.file}: auth-provider is not supported; use an exec plugin`);
+  const impersonated = user.text("as");
+  return {
+    cluster: {
+      server,
+      caFile: cluster.path("certificate-authority"),
+      caData: cluster.text("certificate-authority-data"),
+      skipTLSVerify: cluster.all["insecure-skip-tls-verify"] === true,
+      tlsServerName: cluster.text("tls-server-name"),
+      proxyUrl: cluster.text("proxy-url"),
+    },
+    user: {
+      token: user.text("token"),
+      tokenFile: user.path("tokenFile"),
+      certFile: user.path("client-certificate"),
+      certData: user.text("client-certificate-data"),
+      keyFile: user.path("client-key"),
+      keyData: user.text("client-key-data"),
+      username: user.text("username"),
+      password: user.text("password"),
+      exec: user.all.exec as ExecPlugin | undefined,
+      impersonate: impersonated ? { user: impersonated, groups: (user.all["as-groups"] as string[]) ?? [] } : undefined,
+    },
+    namespace: context.text("namespace") ?? "default",
+    file: user.file,
+  };
+}
+
+function settingsIn(file: string, all: Settings) {
+  const text = (key: string) => (all[key] ? String(all[key]) : undefined);
+  const path = (key: string) => (all[key] ? resolve(dirname(file), String(all[key])) : undefined);
+  return { file, all, text, path };
+}
+
+function read(file: string): Kubeconfig {
+  try {
+    return parse(readFileSync(file, "utf8")) ?? {};
+  } catch (cause) {
+    // Later lines of the message quote the file, credentials included.
+    throw new Error(`${file}: ${messageOf(cause).split("\n")[0]}`);
+  }
+}

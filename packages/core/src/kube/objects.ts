@@ -1,0 +1,79 @@
+import type { Gvk } from "@coxswain/watches";
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+
+export interface ManagedFields {
+  manager?: string;
+  subresource?: string;
+  time?: string;
+  fieldsV1?: Record<string, unknown>;
+}
+
+export interface Metadata {
+  name: string;
+  namespace?: string;
+  uid: string;
+  resourceVersion: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+  managedFields?: ManagedFields[];
+}
+
+/** An object as the API server returns it. Integers beyond 2^53 are bigints. */
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata;
+  [field: string]: unknown;
+}
+
+/** An object as it is sent to the API server. */
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: Partial<Metadata> & { generateName?: string };
+  [field: string]: unknown;
+}
+
+export interface TypeRef {
+  apiVersion: string;
+  kind: string;
+}
+
+export interface ObjectRef extends TypeRef {
+  name: string;
+  namespace?: string;
+}
+
+export function typeOf({ group, version, kind }: Gvk): TypeRef {
+  return { apiVersion: group ? `${group}/${version}` : version, kind };
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+export function refOf({ apiVersion, kind, metadata }: Manifest | KubeObject): ObjectRef {
+  return { apiVersion, kind, name: metadata.name ?? "", namespace: metadata.namespace };
+}
+
+/** `namespace/name`, or the name alone for a cluster-scoped object. */
+export function keyOf({ name, namespace }: { name: string; namespace?: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,28 @@
+/** The work that a replica takes on and gives up, a shard at a time. */
+export interface Duty {
+  /** Starts running the shard's resources. */
+  begin(shard: number): void;
+  /** Starts no more runs of the shard, and resolves when those under way have ended. `cancel` aborts them first. */
+  end(shard: number, how: "drain" | "cancel"): Promise<void>;
+}
+
+/** Decides which replica runs which resources. Plain leader election is the case of one shard. */
+export interface Leadership {
+  readonly shards: number;
+  start(duty: Duty): void;
+  /** Asked before each run and each write, so it must also be right in a process that has just been unfrozen. */
+  holds(shard: number): boolean;
+  /** The replica that holds the shard, as far as this one knows. */
+  holderOf(shard: number): string | undefined;
+  /** Gives all shards up. Called after the runs have ended. */
+  stop(): Promise<void>;
+}
+
+/** For an operator that runs alone. */
+export const soleReplica: Leadership = {
+  shards: 1,
+  start: (duty) => duty.begin(0),
+  holds: () => true,
+  holderOf: () => undefined,
+  stop: async () => {},
+};

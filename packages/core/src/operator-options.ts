@@ -1,0 +1,51 @@
+import type { Watch } from "@coxswain/watches";
+import type { Registry } from "prom-client";
+import type { RunnerPlugin } from "./contract.ts";
+import type { Client } from "./kube/client.ts";
+import type { ClusterConfig, Environment } from "./kube/kubeconfig.ts";
+import type { Transport } from "./kube/transport.ts";
+import type { Leadership } from "./leadership/leadership.ts";
+import type { Logger } from "./telemetry/logger.ts";
+
+/** Durations are in milliseconds. */
+export interface OperatorOptions {
+  /** From `loadWatches` or `resolveWatches` of @coxswain/watches. */
+  watches: readonly Watch[];
+  /** A watch gets the plugin whose `name` it gives as `runner`, or whose `selectedBy` has its key. */
+  runners: readonly RunnerPlugin[];
+  /** By default what `loadClusterConfig(env)` finds. */
+  cluster?: ClusterConfig;
+  /** The environment of runners and credential plugins; empty by default. */
+  env?: Environment;
+  log?: Logger;
+  /** Tells this operator's checkpoints from those of others in its namespace. Default: `coxswain`. */
+  name?: string;
+  /** The namespaces to watch; all by default. */
+  namespaces?: readonly string[];
+  /** Default: the working directory. */
+  projectDir?: string;
+  /** The root of all scratch files. Default: the system's temporary folder. */
+  scratchDir?: string;
+  /** For watches without their own; 0 is never. Default: 10 hours. */
+  reconcilePeriod?: number;
+  /** Gives each kind this many runs at once, in place of the shared budget. */
+  maxConcurrentReconciles?: number;
+  /** Default: true. */
+  injectOwnerRef?: boolean;
+  proxy?: {
+    /** Default: any free port. */
+    port?: number;
+    /** Takes any free port when `port` is taken, instead of failing. */
+    portIsOptional?: boolean;
+    allowAnonymous?: boolean;
+  };
+  /** Shared by the operator and its runs. No limit by default. */
+  rateLimit?: { qps: number; burst: number };
+  /** How long `stop` waits for runs before it cancels them. Default: 30 seconds. */
+  shutdownTimeout?: number;
+  metrics?: Registry;
+  /** By default this replica runs everything. The client that it is given bypasses the rate limit. */
+  leadership?: (host: { client: Client; log: Logger; metrics: Registry }) => Leadership;
+  /** Wraps all traffic to the API server, the runs' included. */
+  intercept?: (next: Transport) => Transport;
+}

@@ -1,0 +1,91 @@
+export interface Gvk {
+  /** Empty for the core group. */
+  group: string;
+  version: string;
+  kind: string;
+}
+
+export interface LabelRequirement {
+  key: string;
+  operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
+  values?: string[];
+}
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: LabelRequirement[];
+}
+
+/** A path into an object, as keys and list indexes. In a pattern, `"*"` stands for any one of them. */
+export type FieldPath = readonly (string | number)[];
+
+export type TriggerEvent = "create" | "update" | "delete";
+
+/** Other objects that are a reason to run. With none of `nameFrom`, `selectorFrom` and `owned`, every resource runs. */
+export interface Trigger extends Gvk {
+  events: TriggerEvent[];
+  /** Milliseconds; 0 for none. */
+  debounce: number;
+  selector?: LabelSelector;
+  nameFrom?: FieldPath;
+  selectorFrom?: FieldPath;
+  owned: boolean;
+  /** When given, only a change at or under one of these paths is an update. */
+  paths?: FieldPath[];
+}
+
+export interface IgnoredChange {
+  group: string;
+  kind: string;
+  paths: FieldPath[];
+}
+
+/** Which runner serves a watch, and what that runner is told. */
+export interface RunnerChoice {
+  /** The key that made the choice. */
+  key: "role" | "playbook" | "handler" | "runner";
+  /** The value of `runner`: a plugin's name, package or path. */
+  name?: string;
+  /** The watch's `options`, and for the other keys what they imply, with paths made absolute. */
+  options: Record<string, unknown>;
+}
+
+export interface Position {
+  file: string;
+  line: number;
+  column: number;
+}
+
+/** One entry of watches.yaml, checked and with its defaults filled in. Durations are in milliseconds. */
+export interface Watch extends Gvk {
+  enabled: boolean;
+  runner: RunnerChoice;
+  vars: Record<string, unknown>;
+  /** 0 is never; undefined leaves it to the operator's default. */
+  reconcilePeriod?: number;
+  manageStatus: boolean;
+  watchDependentResources: boolean;
+  watchClusterScopedResources: boolean;
+  watchAnnotationsChanges: boolean;
+  selector?: LabelSelector;
+  blacklist: Gvk[];
+  finalizer?: { name: string; vars: Record<string, unknown> };
+  startup: "all" | "changed" | "ignore";
+  maxConcurrentReconciles?: number;
+  timeout?: number;
+  retry: { initial: number; max: number };
+  rerunOnOwnWrites: boolean;
+  ignoreChanges: IgnoredChange[];
+  triggers: Trigger[];
+}
+
+/** The runner options of a watch with `role` or `playbook`. Exactly one of the two is set. */
+export type AnsibleOptions = {
+  role?: string;
+  playbook?: string;
+  /** Set when the finalizer has a role or playbook of its own. */
+  finalizer?: { role?: string; playbook?: string };
+  snakeCaseParameters: boolean;
+  markUnsafe: boolean;
+  maxRunnerArtifacts: number;
+};
