@@ -1,11 +1,20 @@
+import { delimiter } from "node:path";
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+
+process.env.PATH = fileURLToPath(new URL(".tools/bin", import.meta.url)) + delimiter + process.env.PATH;
 
 // Tests import the packages' sources, so that only those that start the bundle need a build.
 const fromSource = { resolve: { conditions: ["@coxswain/source", "node"] } };
 
 export default defineConfig({
   ssr: fromSource,
+  // Node 20 cannot parse `await using`.
+  oxc: { target: "node20" },
   test: {
+    // End-to-end tests mostly wait, so one worker fewer than there are cores would leave a small machine idle.
+    maxWorkers: 3,
+    maxConcurrency: 8,
     projects: [
       {
         extends: true,
@@ -13,7 +22,13 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: "e2e", include: ["test/e2e/**/*.test.ts"], testTimeout: 180_000, hookTimeout: 180_000 },
+        test: {
+          name: "e2e",
+          include: ["test/e2e/**/*.test.ts", "examples/*/**/*.test.ts"],
+          globalSetup: "test/e2e/support/global-setup.ts",
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
+        },
       },
     ],
   },

@@ -1,0 +1,7 @@
+export { Cluster, type DefinedKind, type Identity, type KindOptions } from "./cluster.ts";
+export { ControlPlane, type ControlPlaneOptions } from "./control-plane/control-plane.ts";
+export { freePort } from "./control-plane/free-port.ts";
+export { readManifests } from "./manifests.ts";
+export { type InstallOptions, installTools } from "./tools/install.ts";
+export { type Toolset, toolsets } from "./tools/toolsets.ts";
+export { until } from "./until.ts";
