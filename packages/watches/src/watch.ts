@@ -89,3 +89,5 @@ export type AnsibleOptions = {
   markUnsafe: boolean;
   maxRunnerArtifacts: number;
 };
+
+export type Environment = Readonly<Record<string, string | undefined>>;

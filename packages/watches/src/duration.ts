@@ -1,0 +1,20 @@
+const MILLISECONDS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
+const TERM = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/gy;
+// Go counts nanoseconds in a signed 64-bit integer.
+const LONGEST = 2 ** 63 / 1e6;
+
+/** Reads a duration as Go does (`1h30m`, `500ms`, `-1.5s`, `0`), to milliseconds. Undefined when it is not one. */
+export function parseDuration(text: string): number | undefined {
+  const unsigned = text.replace(/^[+-]/, "");
+  if (unsigned === "0") return 0;
+  let total = 0;
+  let read = 0;
+  for (const [term, amount, unit = ""] of unsigned.matchAll(TERM)) {
+    total += Number(amount) * (MILLISECONDS[unit] ?? Number.NaN);
+    read += term.length;
+  }
+  if (read === 0 || read < unsigned.length || total > LONGEST) return undefined;
+  // Rounding to nanoseconds undoes binary fractions, so that 1.1s is 1100.
+  const milliseconds = Number(total.toFixed(6));
+  return text.startsWith("-") && milliseconds > 0 ? -milliseconds : milliseconds;
+}

@@ -1,0 +1,31 @@
+import { formatPath } from "./field-path.ts";
+import type { FieldPath, Position } from "./watch.ts";
+
+export interface Problem {
+  severity: "error" | "warning";
+  message: string;
+  /** What to do about it. */
+  hint?: string;
+  /** From the top of the list, so it starts with the watch's index. */
+  path: FieldPath;
+  /** Undefined for watches given as objects. */
+  position?: Position;
+}
+
+/** Notes a problem at a path below the one that it was made for. */
+export type Report = (severity: Problem["severity"], path: FieldPath, message: string, hint?: string) => void;
+
+/** Holds everything that is wrong with the watches, warnings included. */
+export class WatchesError extends Error {
+  override readonly name = "WatchesError";
+
+  constructor(readonly problems: readonly Problem[]) {
+    super(problems.map(formatProblem).join("\n"));
+  }
+}
+
+/** `watches.yaml:4:3: error: ...`, as editors and CI systems link it, and the hint on a second line. */
+export function formatProblem({ severity, message, hint, path, position }: Problem): string {
+  const place = position ? `${position.file}:${position.line}:${position.column}` : formatPath(["watches", ...path]);
+  return `${place}: ${severity}: ${message}${hint ? `\n  hint: ${hint}` : ""}`;
+}

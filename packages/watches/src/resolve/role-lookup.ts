@@ -1,0 +1,33 @@
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
+import type { Context } from "./context.ts";
+
+/** The places where ansible-operator looks for a role, in its order. */
+export function rolePlaces(role: string, { env, cwd }: Context): string[] {
+  if (isAbsolute(role)) return [role];
+  const home = env.HOME ?? homedir();
+  const folders = (list = "") =>
+    list
+      .split(delimiter)
+      .filter(Boolean)
+      .map((folder) =>
+        resolve(
+          cwd,
+          folder.replace(/^~(?=\/|$)/, () => home),
+        ),
+      );
+
+  const [namespace, collection, name, ...more] = role.split(".");
+  const collections = folders(
+    env.ANSIBLE_COLLECTIONS_PATH || `/usr/share/ansible/collections${delimiter}~/.ansible/collections`,
+  );
+  const inCollections =
+    namespace && collection && name && more.length === 0
+      ? collections.map((folder) => join(folder, "ansible_collections", namespace, collection, "roles", name))
+      : [];
+  const onRolesPath = folders(env.ANSIBLE_ROLES_PATH).flatMap((folder) => [
+    join(folder, role),
+    join(folder, "roles", role),
+  ]);
+  return [...new Set([...inCollections, ...onRolesPath, join(cwd, "roles", role)])];
+}

@@ -1,0 +1,73 @@
+import type { Report } from "../problem.ts";
+import type { CheckedWatch } from "../schema/watch-input.ts";
+import type { LabelSelector, Trigger, Watch } from "../watch.ts";
+import type { Context } from "./context.ts";
+import { applyOverrides } from "./overrides.ts";
+import { chooseRunner } from "./runner-choice.ts";
+
+const RETRY = { initial: 1000, max: 15 * 60_000 };
+
+/** Applies the rules that concern several keys, the environment or the disk. */
+export function resolveWatch(checked: CheckedWatch, context: Context): Watch | undefined {
+  const watch = applyOverrides(checked, context);
+  const { report } = context;
+  const runner = chooseRunner(watch, context);
+  const settings: Omit<Watch, "runner"> = {
+    group: watch.group,
+    version: watch.version,
+    kind: watch.kind,
+    enabled: watch.enabled,
+    vars: watch.vars ?? {},
+    reconcilePeriod: watch.reconcilePeriod,
+    manageStatus: watch.manageStatus,
+    watchDependentResources: watch.watchDependentResources,
+    watchClusterScopedResources: watch.watchClusterScopedResources,
+    watchAnnotationsChanges: watch.watchAnnotationsChanges,
+    selector: unlessEmpty(watch.selector),
+    blacklist: watch.blacklist,
+    finalizer: watch.finalizer && { name: watch.finalizer.name, vars: watch.finalizer.vars ?? {} },
+    startup: startupOf(watch, report),
+    maxConcurrentReconciles: watch.maxConcurrentReconciles,
+    timeout: watch.timeout || undefined,
+    retry: retryOf(watch, report),
+    rerunOnOwnWrites: watch.rerunOnOwnWrites,
+    ignoreChanges: watch.ignoreChanges,
+    triggers: watch.triggers.map((trigger, index) => triggerOf(trigger, index, report)),
+  };
+  return runner && { ...settings, runner };
+}
+
+function unlessEmpty(selector?: LabelSelector): LabelSelector | undefined {
+  const selects = Object.keys(selector?.matchLabels ?? {}).length > 0 || selector?.matchExpressions?.length;
+  return selects ? selector : undefined;
+}
+
+function startupOf(
+  { startup, ignoreExistingResourcesAtStartup: ignore }: CheckedWatch,
+  report: Report,
+): Watch["startup"] {
+  if (startup && ignore && startup !== "ignore") {
+    const message = `ignoreExistingResourcesAtStartup contradicts startup: ${startup}`;
+    report("error", ["ignoreExistingResourcesAtStartup"], message, "keep only startup");
+  }
+  return startup ?? (ignore ? "ignore" : "all");
+}
+
+function retryOf({ retry = {} }: CheckedWatch, report: Report): Watch["retry"] {
+  const initial = retry.initial ?? Math.min(RETRY.initial, retry.max ?? RETRY.max);
+  const max = retry.max ?? Math.max(RETRY.max, initial);
+  if (initial === 0) report("error", ["retry"], "retries need a pause between them", "give a duration above 0");
+  else if (max < initial) report("error", ["retry", "max"], "retry.max is less than retry.initial", "swap them");
+  return { initial, max };
+}
+
+function triggerOf(trigger: Trigger, index: number, report: Report): Trigger {
+  const [first, second] = (["nameFrom", "selectorFrom", "owned"] as const).filter((key) => trigger[key]);
+  if (second) {
+    report("error", ["triggers", index, second], `a trigger cannot have both ${first} and ${second}`, "make it two");
+  }
+  if (trigger.paths && !trigger.events.includes("update")) {
+    report("warning", ["triggers", index, "paths"], "paths only concern updates", "add update to events");
+  }
+  return { ...trigger, selector: unlessEmpty(trigger.selector) };
+}

@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { selector } from "./selector.ts";
+import { count, duration, fieldPath, flag, list, map, matching, oneOf, openMap, text } from "./values.ts";
+
+const group = matching(/^[a-z0-9.-]*$/i, "an API group without its version, such as apps or shop.example.com")
+  .default("")
+  .describe("The API group; empty for the core group.");
+const version = matching(/^[a-z0-9-]+$/i, "an API version without its group, such as v1");
+const kind = matching(/^[a-z][a-z0-9-]*$/i, "a kind, such as ConfigMap");
+const paths = list(fieldPath).min(1, { error: "a list of at least one path" });
+
+const trigger = map({
+  group,
+  version,
+  kind,
+  events: list(oneOf("create", "update", "delete"))
+    .min(1, { error: "a list of at least one event" })
+    .default(["create", "update", "delete"]),
+  debounce: duration.default(0).describe("Merges a burst of events into one run."),
+  selector: selector.optional().describe("Only objects with these labels."),
+  nameFrom: fieldPath.optional().describe("Runs the resources that name the object at this path."),
+  selectorFrom: fieldPath.optional().describe("Runs the resources whose label selector, at this path, matches."),
+  owned: flag.default(false).describe("Runs the object's owner."),
+  paths: paths.optional().describe("Only a change at or under these paths is an update."),
+});
+
+const finalizer = map({
+  name: matching(/^\S+$/, "a name such as example.com/cleanup"),
+  role: text.optional(),
+  playbook: text.optional(),
+  vars: openMap.optional().describe("Added to the watch's vars for the last run."),
+});
+
+/** One entry of watches.yaml. The input type, the unknown-key check and the JSON Schema all come from this. */
+export const watchSchema = map({
+  group,
+  version,
+  kind,
+  enabled: flag.default(true).describe("False skips the watch, which then needs neither its CRD nor its RBAC."),
+
+  role: text.optional().describe("An Ansible role: a name, a path, or namespace.collection.role."),
+  playbook: text.optional().describe("The path of an Ansible playbook."),
+  handler: z.unknown().optional().meta({ type: "string", description: "The path of a TypeScript or JavaScript file." }),
+  runner: text.optional().describe("A runner plugin: a package or a path."),
+  options: openMap.optional().describe("Options for the runner."),
+  vars: openMap.optional().describe("Extra variables for each run."),
+  finalizer: finalizer.optional().describe("Runs once more before a resource is deleted."),
+
+  snakeCaseParameters: flag.optional().describe("Ansible: give spec keys in snake case. Default: true."),
+  markUnsafe: flag.optional().describe("Ansible: never evaluate strings from the cluster as Jinja. Default: true."),
+  maxRunnerArtifacts: count(0).optional().describe("Ansible: runs kept on disk for each resource. Default: 20."),
+
+  selector: selector.optional().describe("Only resources with these labels."),
+  manageStatus: flag.default(true).describe("Write the Running, Successful and Failure conditions."),
+  reconcilePeriod: duration.optional().describe("Run again after this long; 0 is never. Default: --reconcile-period."),
+  startup: oneOf("all", "changed", "ignore")
+    .optional()
+    .describe("Which existing resources run at start. Default: all."),
+  ignoreExistingResourcesAtStartup: flag.optional().describe("True is another spelling of startup: ignore."),
+  watchAnnotationsChanges: flag.default(false).describe("A change of annotations is a reason to run."),
+  watchDependentResources: flag.default(true).describe("A change of an object that a run made is a reason to run."),
+  watchClusterScopedResources: flag.default(false).describe("Also watch cluster-scoped dependents."),
+  rerunOnOwnWrites: flag.default(false).describe("A run's own writes are a reason to run again."),
+  blacklist: list(map({ group, version, kind })).default([]).describe("Kinds never watched as dependents."),
+  ignoreChanges: list(map({ group, kind, paths })).default([]).describe("Paths of dependents that may change freely."),
+  triggers: list(trigger).default([]).describe("Other objects that are a reason to run."),
+
+  maxConcurrentReconciles: count(1).optional().describe("Runs of this kind at once."),
+  timeout: duration.optional().describe("Cancels a run that takes longer. None by default."),
+  retry: map({ initial: duration.optional(), max: duration.optional() })
+    .optional()
+    .describe("Backoff after a failure. Default: from 1s to 15m."),
+});
+
+/** A watch as it is written. Durations are texts such as `30s`. */
+export type WatchInput = z.input<typeof watchSchema>;
+export type CheckedWatch = z.output<typeof watchSchema>;
+
+/** The JSON Schema of watches.yaml, for editors. */
+export function watchesJsonSchema(): Record<string, unknown> {
+  const file = z.array(watchSchema).meta({ title: "Coxswain watches.yaml" });
+  return z.toJSONSchema(file, { io: "input", target: "draft-7", unrepresentable: "any" });
+}
