@@ -1,3 +1,11 @@
 import { defineConfig } from "tsup";
 
-export default defineConfig({ entry: ["src/index.ts"], format: "esm", target: "node20", dts: true, clean: true });
+const entry = { index: "src/index.ts", testing: "src/testing/index.ts" };
+
+export default defineConfig({
+  entry: { ...entry, "handler-thread": "src/thread/main.ts" },
+  dts: { entry },
+  format: "esm",
+  target: "node20",
+  clean: true,
+});

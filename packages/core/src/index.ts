@@ -14,6 +14,7 @@ export {
   refOf,
   type TypeRef,
 } from "./kube/objects.ts";
+export { matchesSelector } from "./kube/selector.ts";
 export type { ApiRequest, ApiResponse, Transport } from "./kube/transport.ts";
 export type { Duty, Leadership } from "./leadership/leadership.ts";
 export type { Operator } from "./operator.ts";

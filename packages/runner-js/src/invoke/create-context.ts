@@ -1,0 +1,69 @@
+import type { LogFields, Logger } from "@coxswain/core";
+import type { Context } from "../api/context.ts";
+import { type Effects, type Invocation, type Level, REQUESTS, type Result } from "./invocation.ts";
+import { merge } from "./merge.ts";
+
+type Requests = Pick<Context, (typeof REQUESTS)[number]>;
+
+/** A context without its spec, the result that it fills in, and its requests that have not ended. */
+export function createContext({ object, reasons, vars }: Invocation, effects: Effects, signal: AbortSignal) {
+  const result: Result = { conditions: [], requeues: [] };
+  const pending = new Set<Promise<unknown>>();
+  const requests: Record<string, unknown> = {};
+  for (const name of REQUESTS) {
+    const send = async (args: unknown[]) => {
+      signal.throwIfAborted();
+      return Reflect.apply(effects[name], effects, args);
+    };
+    const track = async (args: unknown[], onFailure: () => void) => {
+      const request = send(args);
+      pending.add(request);
+      try {
+        return await request;
+      } catch (error) {
+        // The handler alone awaits this function, so a stack that is taken here holds its line.
+        if (error instanceof Error && error !== signal.reason) Error.captureStackTrace(error);
+        onFailure();
+        throw error;
+      } finally {
+        pending.delete(request);
+      }
+    };
+    requests[name] = (...args: unknown[]) => {
+      const tracked: Promise<unknown> = track(args, () => effects.onFailedRequest?.(tracked));
+      return tracked;
+    };
+  }
+
+  const context: Omit<Context, "spec"> = {
+    object,
+    name: object.metadata.name,
+    namespace: object.metadata.namespace,
+    vars,
+    reasons,
+    signal,
+    log: loggerOf(effects),
+    ...(requests as Requests),
+    status(fields) {
+      result.status = merge(result.status, fields, "keep") as Result["status"];
+    },
+    condition(type, status, { reason, message } = {}) {
+      const text = status === "Unknown" ? status : status ? "True" : "False";
+      reason ??= { True: type, False: `Not${type}`, Unknown: "Unknown" }[text];
+      result.conditions = [
+        ...result.conditions.filter((other) => other.type !== type),
+        { type, status: text, reason, message },
+      ];
+    },
+    event: (type, reason, message) => effects.event({ type, reason, message }),
+    requeueAfter: (delay) => void result.requeues.push(delay),
+  };
+  return { context, result, pending };
+}
+
+function loggerOf(effects: Effects, bound?: LogFields): Logger {
+  const at = (level: Level) => (message: string, fields?: LogFields) =>
+    effects.log(level, String(message), { ...bound, ...fields });
+  const child = (fields: LogFields) => loggerOf(effects, { ...bound, ...fields });
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error"), child };
+}

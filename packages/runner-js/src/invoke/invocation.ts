@@ -1,0 +1,67 @@
+import type {
+  ApplyOptions,
+  ConditionUpdate,
+  DeleteOptions,
+  KubeObject,
+  LogFields,
+  Manifest,
+  ObjectRef,
+  PatchOptions,
+  Reason,
+  RunEvent,
+  TypeRef,
+} from "@coxswain/core";
+import type { Applied, ListOptions } from "../api/context.ts";
+
+// Everything here can be sent to another thread.
+
+export interface Invocation {
+  object: KubeObject;
+  finalizing: boolean;
+  reasons: readonly Reason[];
+  vars: Record<string, unknown>;
+}
+
+export type Draft = TypeRef & Partial<Manifest>;
+export type Level = "debug" | "info" | "warn" | "error";
+
+/** What a handler can do to the world. */
+export interface Effects {
+  apply(manifest: Draft, options?: ApplyOptions): Promise<Applied>;
+  create(manifest: Draft): Promise<KubeObject>;
+  get(ref: ObjectRef): Promise<KubeObject | undefined>;
+  list(query: TypeRef & ListOptions): Promise<KubeObject[]>;
+  patch(ref: ObjectRef, patch: object, options?: PatchOptions): Promise<KubeObject>;
+  delete(ref: ObjectRef, options?: DeleteOptions): Promise<boolean>;
+  kubeconfig(): Promise<string>;
+  log(level: Level, message: string, fields?: LogFields): void;
+  event(event: RunEvent): void;
+  /** Given the promise that the handler holds, just before it rejects. */
+  onFailedRequest?(request: Promise<unknown>): void;
+}
+
+export const REQUESTS = ["apply", "create", "get", "list", "patch", "delete", "kubeconfig"] as const;
+
+export interface Result {
+  failure?: { message: string; permanent: boolean };
+  status?: Record<string, unknown>;
+  conditions: ConditionUpdate[];
+  requeues: (number | string)[];
+}
+
+/** What is known of a handler once it is loaded. */
+export interface Traits {
+  prunes: boolean;
+  finalizes: boolean;
+}
+
+/** Where a handler runs: in the operator's thread, or in one of its own. */
+export interface Executor {
+  traits: Traits;
+  execute(invocation: Invocation, effects: Effects, signal: AbortSignal): Promise<Result>;
+  close(): Promise<void> | void;
+}
+
+export function failed(message: string): Result {
+  return { failure: { message, permanent: false }, conditions: [], requeues: [] };
+}

@@ -1,0 +1,39 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Handler } from "../api/handler.ts";
+import { createContext } from "./create-context.ts";
+import { describeError } from "./describe-error.ts";
+import type { Effects, Invocation, Result } from "./invocation.ts";
+
+/** Calls a handler once. It never rejects, and resolves only when the handler's requests have ended too. */
+export async function invoke(
+  handler: Handler,
+  invocation: Invocation,
+  effects: Effects,
+  signal: AbortSignal,
+): Promise<Result> {
+  const { context, result, pending } = createContext(invocation, effects, signal);
+  try {
+    const given = invocation.object.spec ?? {};
+    const parsed = (await handler.spec?.["~standard"].validate(given)) ?? { value: given };
+    if (invocation.finalizing) await handler.finalize?.({ ...context, spec: parsed.issues ? undefined : parsed.value });
+    else if (parsed.issues) return { ...result, failure: { message: describeIssues(parsed.issues), permanent: true } };
+    else await handler.reconcile({ ...context, spec: parsed.value });
+    // Without this, a forgotten `await` would turn a failed request into a success.
+    while (pending.size > 0) await Promise.all(pending);
+  } catch (error) {
+    const permanent = error instanceof Error && error.name === "PermanentError";
+    // A permanent error is written for the resource's owner, who has no use for a line of code.
+    result.failure = { message: permanent ? error.message : describeError(error), permanent };
+    if (!permanent && error instanceof Error) effects.log("debug", "the handler threw", { stack: error.stack });
+    await Promise.allSettled(pending);
+  }
+  return result;
+}
+
+function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
+  const lines = issues.slice(0, 10).map(({ path = [], message }) => {
+    const keys = Array.from(path, (segment) => (typeof segment === "object" ? segment.key : segment));
+    return `spec${keys.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("")}: ${message}`;
+  });
+  return lines.join("; ") + (issues.length > lines.length ? `; and ${issues.length - lines.length} more` : "");
+}

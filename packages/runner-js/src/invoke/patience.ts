@@ -1,0 +1,29 @@
+/** How long a handler is waited for, in milliseconds. */
+export interface Patience {
+  /** For a cancelled handler to end. */
+  cancelled: number;
+  /** For an event loop to turn, before a warning. */
+  lagging: number;
+  /** For a thread's event loop to turn, before the thread is ended. */
+  blocked: number;
+}
+
+export const PATIENCE: Patience = { cancelled: 2_000, lagging: 3_000, blocked: 60_000 };
+
+/** Resolves as `work` does, or to undefined when `work` outlasts the signal by more than `grace`. */
+export function unlessAbandoned<T>(work: Promise<T>, signal: AbortSignal, grace: number): Promise<T | undefined> {
+  return new Promise<T | undefined>((resolve, reject) => {
+    let timer: NodeJS.Timeout | undefined;
+    const startGrace = () => {
+      timer = setTimeout(() => resolve(undefined), grace);
+    };
+    if (signal.aborted) startGrace();
+    else signal.addEventListener("abort", startGrace, { once: true });
+    work.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", startGrace);
+    });
+  });
+}
+
+export const ABANDONED = "the handler went on after it was cancelled, and was abandoned";

@@ -1,0 +1,21 @@
+import type { Handler } from "../api/handler.ts";
+import type { Traits } from "../invoke/invocation.ts";
+
+const KEYS = ["spec", "prune", "reconcile", "finalize"];
+
+/** What keeps a value from being a handler, if anything. */
+export function flawOf(value: unknown): string | undefined {
+  const handler = value as Partial<Record<keyof Handler, unknown>> | undefined;
+  if (typeof handler?.reconcile !== "function") return "expected defineHandler({ reconcile })";
+  if (handler.finalize !== undefined && typeof handler.finalize !== "function")
+    return "expected finalize to be a function";
+  if (handler.spec !== undefined && !("~standard" in Object(handler.spec))) {
+    return "expected spec to be a Standard Schema, such as z.object({ … })";
+  }
+  const unknown = Object.keys(handler).find((key) => !KEYS.includes(key));
+  return unknown && `expected only ${KEYS.join(", ")}, but found ${unknown}`;
+}
+
+export function traitsOf(handler: Handler): Traits {
+  return { prunes: handler.prune === true, finalizes: handler.finalize !== undefined };
+}

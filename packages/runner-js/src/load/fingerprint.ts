@@ -1,0 +1,30 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { dirname, join, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+
+// It also matches in comments and strings, which at worst adds a file.
+const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`]([^"'`\n]+)["'`]/g;
+const LOCK_FILES = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
+const PACKAGE = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;
+
+/** A digest of a handler's file, the project's files that it imports, and the versions of its packages. */
+export async function fingerprintOf(entry: string, projectDir: string): Promise<string> {
+  const { createJiti } = await import("jiti");
+  const jiti = createJiti(entry, { tsconfigPaths: true, fsCache: false });
+  const hash = createHash("sha256");
+  const own = PACKAGE.exec(entry)?.[0];
+  const files = new Set([entry, ...LOCK_FILES.map((name) => join(projectDir, name))]);
+  for (const file of files) {
+    const text = await readFile(file, "utf8").catch(() => "");
+    if (text) hash.update(`${relative(dirname(entry), file).replaceAll(sep, "/")}\0${text}\0`);
+    for (const [, specifier = ""] of text.matchAll(IMPORT)) {
+      const url = jiti.esmResolve(specifier, { parentURL: file, try: true });
+      if (!url?.startsWith("file:")) continue;
+      const imported = fileURLToPath(url);
+      const root = PACKAGE.exec(imported)?.[0];
+      files.add(root && root !== own ? join(root, "package.json") : imported);
+    }
+  }
+  return hash.digest("hex");
+}
