@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Sends a task's module to the run's host, where it can run there just as it would in a new interpreter.
+
+Ansible is told that the module is pipelined. What it then passes as the interpreter's input is a `Call`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import shutil
+import socket
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import ansible.plugins.action
+from ansible import constants
+from ansible.executor import module_common
+from ansible.plugins.action import ActionBase
+
+from ..modules.call import Request, call
+from ..playbooks.memory import Memory
+from ..stamps import unchanged
+from .patch import around
+from .payloads import ANSIBLE_DIR, Payload, as_built, encode_arguments, key_of, payload_of
+
+LOCAL_CONNECTION = os.path.join(ANSIBLE_DIR, "plugins", "connection", "local.py")
+PLAIN_SHELL = os.path.join(ANSIBLE_DIR, "plugins", "shell", "sh.py")
+POSITIONAL = ("module_name", "module_path", "module_args", "templar")
+Original = Callable[..., Any]
+
+
+class Call(bytes):
+    request: Request
+    build_ordinary: Callable[[], Any]
+
+
+class Actions:
+    def __init__(self, memory: Memory, payloads_dir: str) -> None:
+        self.host: socket.socket | None = None
+        self._memory = memory
+        self._payloads_dir = payloads_dir
+        self._is_eligible = False
+        self._has_call = False
+        around(ActionBase, "_execute_module", self._execute_module)
+        around(ansible.plugins.action, "modify_module", self._modify_module)
+        around(ActionBase, "_is_pipelining_enabled", lambda inner, *a, **k: self._has_call or inner(*a, **k))
+        around(ActionBase, "_low_level_execute_command", self._execute_command)
+        around(ActionBase, "_make_tmp_path", _make_tmp_path)
+        around(ActionBase, "_remove_tmp_path", _remove_tmp_path)
+
+    def _execute_module(self, original: Original, action: Any, *args: Any, **kwargs: Any) -> Any:
+        self._is_eligible = _is_plain(action) and not action._task.async_val and not kwargs.get("wrap_async")
+        try:
+            return original(action, *args, **kwargs)
+        finally:
+            self._is_eligible = self._has_call = False
+
+    def _modify_module(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        given = {**dict(zip(POSITIONAL, args, strict=False)), **kwargs}
+        build = functools.cache(lambda: original(*args, **kwargs))
+        variables = given["task_vars"]
+        environment = {str(name): str(value) for name, value in given["environment"].items()}
+        has_rlimit = constants.config.get_config_value("PYTHON_MODULE_RLIMIT_NOFILE", variables=variables)
+        if not self._is_eligible or has_rlimit or not all(map(_is_variable, environment)):
+            return build()
+        payload = self._payload(given["module_name"], given["module_path"], build)
+        if not payload:
+            return build()
+        shebang, _ = module_common._get_shebang(
+            payload.interpreter, variables, given["templar"], payload.interpreter_arguments
+        )
+        if not _is_this_python(shebang.removeprefix("#!")):
+            return build()
+        try:
+            arguments = encode_arguments(given["module_args"], payload.profile)
+        except TypeError:
+            return build()
+        data = Call(b"warm")
+        data.request = Request(payload.folder, payload.module, arguments, payload.profile, "", environment)
+        data.build_ordinary = build
+        self._has_call = True
+        return as_built(data, shebang, payload.profile)
+
+    def _payload(self, name: str, path: str, build: Callable[[], Any]) -> Payload | None:
+        key = key_of(name, path)
+        payload: Payload | None = self._memory.get(key)
+        if payload and unchanged(payload.sources):
+            return payload
+        with contextlib.suppress(OSError):
+            if payload := payload_of(build(), path, self._payloads_dir):
+                self._memory.put(key, payload)
+                return payload
+        return None
+
+    def _execute_command(self, original: Original, action: Any, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(kwargs.get("in_data"), Call):
+            return original(action, *args, **kwargs)
+        connection = action._connection
+        connection.exec_command = functools.partial(self._exec, connection, connection.exec_command)
+        try:
+            return original(action, *args, **kwargs)
+        finally:
+            del connection.exec_command
+
+    def _exec(self, connection: Any, ordinary: Original, command: str, in_data: Call, **kwargs: Any) -> Any:
+        cwd = os.path.realpath(os.fsdecode(connection.cwd))
+        request = in_data.request._replace(cwd=cwd, env={**os.environ, "PWD": cwd, **in_data.request.env})
+        if self.host and (result := call(self.host, request)):
+            return result
+        built = in_data.build_ordinary()
+        return ordinary(command, in_data=built[0] if isinstance(built, tuple) else built.b_module_data, **kwargs)
+
+
+def _is_plain(action: Any) -> bool:
+    """Whether commands run on this machine, as this user, in the usual shell."""
+    connection = action._connection
+    return (
+        getattr(connection, "_original_path", None) == LOCAL_CONNECTION
+        and getattr(connection._shell, "_original_path", None) == PLAIN_SHELL
+        and action._play_context.executable == "/bin/sh"
+        and not connection.become
+        and not constants.DEFAULT_KEEP_REMOTE_FILES
+    )
+
+
+def _is_variable(name: str) -> bool:
+    return name.isascii() and name.isidentifier()
+
+
+def _is_this_python(path: str) -> bool:
+    """A virtual environment's Python is a link to another, so the folder must be the same too."""
+    with contextlib.suppress(OSError):
+        return path == sys.executable or (
+            os.path.dirname(path) == os.path.dirname(sys.executable) and os.path.samefile(path, sys.executable)
+        )
+    return False
+
+
+def _make_tmp_path(original: Original, action: Any, *args: Any, **kwargs: Any) -> Any:
+    """Saves two shells. On any trouble Ansible tries for itself, and reports it in its own words."""
+    parent = os.path.expanduser(action.get_shell_option("remote_tmp", default="~/.ansible/tmp"))
+    if _is_plain(action) and os.path.isabs(parent) and set(parent).isdisjoint("$`\\\"'*?["):
+        with contextlib.suppress(OSError):
+            path = os.path.join(parent, action._connection._shell._generate_temp_dir_name(), "")
+            os.mkdir(path, 0o700)
+            action._cleanup_remote_tmp = True
+            action._connection._shell.tmpdir = path
+            return path
+    return original(action, *args, **kwargs)
+
+
+def _remove_tmp_path(original: Original, action: Any, path: str | None, force: bool = False) -> None:
+    if path and _is_plain(action) and (force or action._should_remove_tmp_path(path)):
+        with contextlib.suppress(OSError):
+            shutil.rmtree(path)
+            action._connection._shell.tmpdir = None
+            return
+    original(action, path, force=force)

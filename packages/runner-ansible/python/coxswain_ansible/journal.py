@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""How a fork tells the process that it came from what is worth having ready the next time.
+
+A journal holds names of libraries and the results of compiling and parsing code. It never holds the state of a run.
+"""
+
+from __future__ import annotations
+
+import copyreg
+import fcntl
+import marshal
+import os
+import pickle
+import struct
+import tempfile
+import types
+from collections.abc import Iterator
+from typing import Any
+
+HEADER = struct.Struct("I")
+MAX_BYTES = 64 * 1024 * 1024
+
+copyreg.pickle(types.CodeType, lambda code: (marshal.loads, (marshal.dumps(code),)))
+
+
+class Journal:
+    """A nameless file that any number of forks append to."""
+
+    def __init__(self) -> None:
+        with tempfile.TemporaryFile() as file:
+            self.fd = os.dup(file.fileno())
+        fcntl.fcntl(self.fd, fcntl.F_SETFL, os.O_APPEND)
+        self._position = 0
+
+    def write(self, entry: object) -> None:
+        try:
+            if os.fstat(self.fd).st_size < MAX_BYTES:
+                data = pickle.dumps(entry)
+                os.write(self.fd, HEADER.pack(len(data)) + data)
+        except OSError:
+            pass  # A lost entry only costs time.
+
+    def read(self) -> Iterator[Any]:
+        """The entries that this process has not read yet."""
+        while len(header := os.pread(self.fd, HEADER.size, self._position)) == HEADER.size:
+            (size,) = HEADER.unpack(header)
+            try:
+                entry = pickle.loads(os.pread(self.fd, size, self._position + HEADER.size))
+            except Exception:
+                return  # Its writer is still at it, was killed, or met a full disk.
+            self._position += HEADER.size + size
+            yield entry
+
+    def close(self) -> None:
+        os.close(self.fd)

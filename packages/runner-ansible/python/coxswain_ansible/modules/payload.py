@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A module with its `module_utils`, as AnsiballZ packs them, unpacked once for all of its calls."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import marshal
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+
+from ..preload import ANSIBLE_PACKAGES, Preloader
+
+MANIFEST = "manifest"
+
+
+def unpack(files: dict[str, bytes], root: str, is_shareable: Callable[[str], bool]) -> str:
+    """Writes a payload to a folder that is named after its content, and returns that."""
+    digests = {name: hashlib.sha256(data).digest() for name, data in sorted(files.items())}
+    folder = os.path.join(root, hashlib.sha256(repr(digests).encode()).hexdigest()[:16])
+    if os.path.isdir(folder):
+        return folder
+    manifest = {_module_name(name): (digest, is_shareable(name)) for name, digest in digests.items()}
+    draft = tempfile.mkdtemp(dir=root)
+    try:
+        for name, data in {**files, MANIFEST: marshal.dumps(manifest)}.items():
+            os.makedirs(os.path.dirname(os.path.join(draft, name)), exist_ok=True)
+            with open(os.path.join(draft, name), "wb") as file:
+                file.write(data)
+        os.rename(draft, folder)
+    except OSError:
+        shutil.rmtree(draft, ignore_errors=True)
+        if not os.path.isdir(folder):
+            raise
+    return folder
+
+
+class Imports:
+    """What this process has imported for modules: libraries, and the parts of payloads that are shareable."""
+
+    def __init__(self) -> None:
+        self.preloader = Preloader()
+        self._digests: dict[str, bytes] = {}
+
+    def fit(self, folder: str) -> bool:
+        """Whether all that is imported and is also in this payload is the same code."""
+        manifest = _manifest_of(folder)
+        return all(manifest[name][0] == digest for name, digest in self._digests.items() if name in manifest)
+
+    def enter(self, folder: str) -> None:
+        """Makes further imports come from this payload."""
+        sys.path.insert(0, folder)
+        for name in self._digests:
+            if "__path__" in (namespace := vars(sys.modules[name])):
+                namespace["__path__"] = [f"{folder}/{name.replace('.', '/')}"]
+
+    def is_worth_learning(self, folder: str, name: str) -> bool:
+        return _manifest_of(folder).get(name, (b"", False))[1]
+
+    def learn(self, folder: str, names: list[str]) -> None:
+        if not self.fit(folder):
+            return
+        manifest = _manifest_of(folder)
+        self.enter(folder)
+        try:
+            self.preloader.load(names, lambda name: self.is_worth_learning(folder, name))
+        finally:
+            sys.path.remove(folder)
+        for name, (digest, _) in manifest.items():
+            if name in sys.modules and name.partition(".")[0] in ANSIBLE_PACKAGES:
+                self._digests[name] = digest
+
+
+@functools.lru_cache(maxsize=256)
+def _manifest_of(folder: str) -> dict[str, tuple[bytes, bool]]:
+    with open(os.path.join(folder, MANIFEST), "rb") as file:
+        manifest: dict[str, tuple[bytes, bool]] = marshal.loads(file.read())
+    return manifest
+
+
+def _module_name(file: str) -> str:
+    return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

@@ -1,0 +1,62 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { RunnerHost } from "@coxswain/core";
+import { Engines } from "./engines/engines.ts";
+import { findPython } from "./engines/installation.ts";
+import { type Env, environmentOf } from "./input/environment.ts";
+import { ArtifactStore } from "./output/artifact-store.ts";
+import { makePrivateDir, ownsArtifactRoot } from "./scratch.ts";
+import type { AnsibleSettings } from "./settings.ts";
+import { serveUserMetrics } from "./user-metrics/server.ts";
+
+const DEFAULT_ARTIFACTS_BUDGET = 256 * 1024 * 1024;
+
+/** What the Ansible watches of one operator share. */
+export interface Commons {
+  /** Private to this operator, and removed when it stops. */
+  dir: string;
+  env: Env;
+  engines: Engines;
+  artifacts: ArtifactStore;
+  close(): Promise<void>;
+}
+
+async function openCommons(settings: AnsibleSettings, host: RunnerHost): Promise<Commons> {
+  const dir = makePrivateDir(host.scratchDir);
+  const removeDir = () => rm(dir, { recursive: true, force: true, maxRetries: 3 });
+  try {
+    const env = environmentOf(host, settings, join(dir, "tmp"));
+    const engines = new Engines({ python: await findPython(env), env, dir, log: host.log });
+    const artifactRoot = ownsArtifactRoot(host.scratchDir) ? host.scratchDir : dir;
+    if (artifactRoot === dir) host.log.warn(`The usual folder for artifacts is another user's; they go under ${dir}`);
+    const artifacts = new ArtifactStore(artifactRoot, settings.artifactsBudget ?? DEFAULT_ARTIFACTS_BUDGET, host.log);
+    const stopUserMetrics = await serveUserMetrics(settings.userMetricsPort, host);
+    const close = async () => {
+      stopUserMetrics();
+      await Promise.all([engines.close(), artifacts.settled()]);
+      await removeDir();
+    };
+    return { dir, env, engines, artifacts, close };
+  } catch (error) {
+    await removeDir();
+    throw error;
+  }
+}
+
+/** Gives all watches of an operator the same commons, which close when the last of them has closed its share. */
+export function sharedCommons(settings: AnsibleSettings): (host: RunnerHost) => Promise<Commons> {
+  // One plugin may serve several operators, and its registry is what tells an operator from another.
+  const operators = new WeakMap<object, { users: number; opening: Promise<Commons> }>();
+  return async (host) => {
+    const entry = operators.get(host.metrics) ?? { users: 0, opening: openCommons(settings, host) };
+    operators.set(host.metrics, entry);
+    entry.users++;
+    const isLastToLeave = () => --entry.users === 0 && operators.delete(host.metrics);
+    const commons = await entry.opening.catch((error) => {
+      isLastToLeave();
+      throw error;
+    });
+    let closing: Promise<void> | undefined;
+    return { ...commons, close: () => (closing ??= isLastToLeave() ? commons.close() : Promise.resolve()) };
+  };
+}

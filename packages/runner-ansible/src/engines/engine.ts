@@ -1,0 +1,25 @@
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import type { Job } from "../input/job.ts";
+
+/** The connection to the process that keeps a run: see `keeper.py`. */
+export interface Channel {
+  /** A line for each event, then one with the exit code. It ends when the run's last process has. */
+  output: AsyncIterable<Buffer>;
+  /** Lets go of the lifeline, at which the keeper kills all that is left of the run. */
+  cancel(): void;
+}
+
+/** Starts the runs of one role or playbook. */
+export interface Engine {
+  start(job: Job): Promise<Channel>;
+}
+
+/** The arguments with which Python runs one of the commands of `coxswain_ansible`. */
+export function pythonArguments(...command: string[]): string[] {
+  // The package's build, a bundle, the sources.
+  const places = ["../python", "./python", "../../python"].map((dir) => new URL(`${dir}/main.py`, import.meta.url));
+  const main = places.find((place) => existsSync(place));
+  if (!main) throw new Error(`the folder "python" of @coxswain/runner-ansible is missing beside ${import.meta.url}`);
+  return [fileURLToPath(main), ...command];
+}

@@ -1,0 +1,72 @@
+import { type Logger, messageOf } from "@coxswain/core";
+import type { Env } from "../input/environment.ts";
+import type { Content, Job } from "../input/job.ts";
+import type { EngineName } from "../settings.ts";
+import type { Channel, Engine } from "./engine.ts";
+import { checkPrograms } from "./installation.ts";
+import { processEngine } from "./process.ts";
+import { startWarmServer, type WarmServer } from "./warm-server.ts";
+
+interface Setup {
+  python: string;
+  env: Env;
+  dir: string;
+  log: Logger;
+}
+
+/** The engines of one operator. All of its watches share one warm process, which is replaced when it ends. */
+export class Engines {
+  readonly #setup: Setup;
+  #checked?: Promise<void>;
+  /** Resolves to undefined where the warm engine cannot serve. */
+  #server?: Promise<WarmServer | undefined>;
+  #serverCount = 0;
+
+  constructor(setup: Setup) {
+    this.#setup = setup;
+  }
+
+  /** Throws when Ansible is unusable. */
+  async open(name: EngineName, content: Content): Promise<Engine> {
+    const reference = processEngine(this.#setup.python, content);
+    if (name === "warm" && (await this.#currentServer())) {
+      const rolesPath = content.env.ANSIBLE_ROLES_PATH;
+      const env: Env = rolesPath ? { ANSIBLE_ROLES_PATH: rolesPath } : {};
+      return {
+        start: async (job) => (await this.#startWarm({ ...job, env: { ...env, ...job.env } })) ?? reference.start(job),
+      };
+    }
+    this.#checked ??= checkPrograms(this.#setup.env);
+    await this.#checked;
+    return reference;
+  }
+
+  async close(): Promise<void> {
+    await (await this.#server)?.stop();
+  }
+
+  async #startWarm(job: Job): Promise<Channel | undefined> {
+    for (let attempt = 0; attempt < 2; attempt++) {
+      const current = this.#currentServer();
+      const server = await current;
+      const channel = await server?.start(job);
+      if (channel) return channel;
+      if (this.#server === current) {
+        this.#server = undefined;
+        server?.retire();
+        if (server) this.#setup.log.info("Replacing Ansible's warm process, which has ended or is out of date");
+      }
+      if (!server) break;
+    }
+    return undefined;
+  }
+
+  #currentServer(): Promise<WarmServer | undefined> {
+    const { python, env, dir, log } = this.#setup;
+    this.#server ??= startWarmServer(python, env, dir, `${++this.#serverCount}.sock`).catch((error) => {
+      log.warn(`Using the slower engine "process", since "warm" cannot serve: ${messageOf(error)}`);
+      return undefined;
+    });
+    return this.#server;
+  }
+}

@@ -1,0 +1,32 @@
+import { execa } from "execa";
+import type { Content, Job } from "../input/job.ts";
+import { type Channel, type Engine, pythonArguments } from "./engine.ts";
+
+/** Starts ansible-runner for each run. This engine is the reference for behaviour. */
+export function processEngine(python: string, content: Content): Engine {
+  return {
+    async start(job: Job): Promise<Channel> {
+      const command = ["ansible-runner", "run", job.dir, "--json", `--ident=${job.id}`];
+      command.push(`--playbook=${job.playbook}`, `--inventory=${job.inventory}`);
+      if (job.verbosity > 0) command.push(`-${"v".repeat(job.verbosity)}`);
+
+      const keeper = execa(python, ["-S", ...pythonArguments("keep", job.dir, ...command)], {
+        env: { ...content.env, ...job.env },
+        extendEnv: false,
+        cwd: job.dir,
+        // Ctrl-C in a terminal is for the operator, which lets runs finish.
+        detached: true,
+        stderr: "ignore",
+        buffer: false,
+        reject: false,
+      });
+      // Only a keeper that was killed leaves ansible-runner behind, which ends its playbook on this signal.
+      keeper.once("exit", (_code, signal) => {
+        try {
+          if (signal && keeper.pid) process.kill(-keeper.pid, "SIGTERM");
+        } catch {}
+      });
+      return { output: keeper.stdout, cancel: () => keeper.stdin.destroy() };
+    },
+  };
+}

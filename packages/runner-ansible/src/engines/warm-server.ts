@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { execa } from "execa";
+import type { Env } from "../input/environment.ts";
+import type { Job } from "../input/job.ts";
+import { type Channel, pythonArguments } from "./engine.ts";
+
+const MAX_SOCKET_PATH = 100;
+const START_TIMEOUT = 120_000;
+const ANSWER_TIMEOUT = 60_000;
+
+/** One warm Python process: see `playbooks/server.py`. */
+export interface WarmServer {
+  /** Resolves to undefined when the run has not begun, because this process is gone or of no more use. */
+  start(job: Job): Promise<Channel | undefined>;
+  /** Ends it and leaves its runs going. */
+  retire(): void;
+  /** Ends it with all of its runs. */
+  stop(): Promise<void>;
+}
+
+/** Throws, with the reason, when this Ansible cannot be kept warm. */
+export async function startWarmServer(python: string, env: Env, dir: string, socketName: string): Promise<WarmServer> {
+  const child = execa(python, pythonArguments("serve", socketName), {
+    env,
+    extendEnv: false,
+    cwd: dir,
+    detached: true,
+    buffer: false,
+    reject: false,
+  });
+  // The promise of execa would also wait for the forks that have inherited a pipe.
+  const exited = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
+  let lastWords = "it ended without a word";
+  createInterface(child.stderr).on("line", (line) => {
+    lastWords = line;
+  });
+  const retire = () => void child.kill("SIGKILL");
+  const timer = setTimeout(retire, START_TIMEOUT);
+  const answered = once(createInterface(child.stdout), "line").then(([line]) => String(line));
+  const answer = await Promise.race([answered, child.then(() => lastWords)]).finally(() => clearTimeout(timer));
+  if (answer !== "ready") {
+    await exited;
+    throw new Error(answer);
+  }
+  return {
+    start: (job) => begin(dir, socketName, job),
+    retire,
+    async stop() {
+      child.stdin.destroy();
+      await exited;
+    },
+  };
+}
+
+async function begin(dir: string, socketName: string, job: Job): Promise<Channel | undefined> {
+  let socket: Socket | undefined;
+  try {
+    socket = await connectWithin(dir, socketName);
+    socket.write(`${JSON.stringify(job)}\n`);
+    await once(socket, "readable", { signal: AbortSignal.timeout(ANSWER_TIMEOUT) });
+    if (socket.readableLength > 0) return { output: socket, cancel: () => void socket?.end() };
+  } catch {}
+  socket?.destroy();
+  return undefined;
+}
+
+/** The path of a socket must be short, so one in a deep folder is reached through a descriptor of that folder. */
+async function connectWithin(dir: string, name: string): Promise<Socket> {
+  const fd = Buffer.byteLength(join(dir, name)) > MAX_SOCKET_PATH ? openSync(dir, "r") : undefined;
+  try {
+    const socket = connect({ path: join(fd === undefined ? dir : `/proc/self/fd/${fd}`, name), allowHalfOpen: true });
+    await once(socket, "connect");
+    return socket;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}

@@ -1,0 +1,63 @@
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { stringifyJson } from "@coxswain/core";
+import type { Content } from "./job.ts";
+
+const MAX_FILES = 20_000;
+const MAX_BYTES = 256 * 1024 * 1024;
+const NOT_CODE = /^(\..*|node_modules|__pycache__)$/;
+
+/**
+ * A digest of the files that runs can reach, of the environment variables that those files name, and of `options`.
+ * Undefined when the files are too many or cannot be read, since a partial digest would hide changes.
+ */
+export function fingerprintOf(contents: Content[], options: unknown, scratchDir: string): string | undefined {
+  const hash = createHash("sha256").update(stringifyJson(options));
+  const env = Object.entries(contents[0]?.env ?? {}).filter(([, value]) => !value.startsWith(scratchDir));
+  const named = new Set(env.map(([name]) => name).filter((name) => /^(ANSIBLE|RELATED_IMAGE)_/.test(name)));
+  const seen = new Set<string>([scratchDir]);
+  let bytes = 0;
+
+  const visit = (path: string): void => {
+    if (!existsSync(path)) return;
+    const real = realpathSync(path);
+    if (seen.has(real)) return;
+    const stats = statSync(real);
+    bytes += stats.size;
+    if (seen.add(real).size > MAX_FILES || bytes > MAX_BYTES) throw new RangeError("too many files");
+    if (stats.isFile()) {
+      const data = readFileSync(real);
+      hash.update(`${path}\0${data.length}\0`).update(data);
+      const words = new Set(data.toString("latin1").match(/\b[A-Z][A-Z0-9_]+\b|\w+_proxy/g));
+      for (const [name] of env) if (words.has(name)) named.add(name);
+    } else if (stats.isDirectory()) {
+      const names = readdirSync(real).sort();
+      // The manifest of an installed collection holds a checksum of its files.
+      const covering = names.includes("MANIFEST.json") && names.includes("FILES.json") ? ["MANIFEST.json"] : names;
+      for (const name of covering) if (!NOT_CODE.test(name)) visit(join(path, name));
+    }
+  };
+
+  try {
+    for (const root of contents.flatMap(rootsOf)) visit(root);
+  } catch {
+    return undefined;
+  }
+  return hash.update(JSON.stringify(env.filter(([name]) => named.has(name)).sort())).digest("hex");
+}
+
+function rootsOf({ role, playbook, env }: Content): string[] {
+  const home = env.HOME ?? homedir();
+  const lists = [
+    env.ANSIBLE_ROLES_PATH ?? "~/.ansible/roles",
+    env.ANSIBLE_COLLECTIONS_PATH ?? `~/.ansible/collections${delimiter}/usr/share/ansible/collections`,
+    env.ANSIBLE_CONFIG ?? `~/.ansible.cfg${delimiter}/etc/ansible/ansible.cfg`,
+    env.ANSIBLE_INVENTORY ?? "",
+  ];
+  const configured = lists.flatMap((list) => list.split(delimiter)).map((path) => path.replace(/^~/, home));
+  // Playbooks in `playbooks/` commonly reach their roles as `../roles`.
+  const own = playbook ? [dirname(playbook), join(dirname(playbook), "..", "roles")] : [role ?? ""];
+  return [...own, ...configured].filter(Boolean);
+}

@@ -1,0 +1,72 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { stringifyJson } from "@coxswain/core";
+import { type Env, withRole } from "./environment.ts";
+
+/** A role or a playbook, with what all of its runs have in common. */
+export interface Content {
+  role?: string;
+  playbook?: string;
+  env: Env;
+  /** Further arguments of ansible-playbook. */
+  args: string;
+}
+
+/** One run, as an engine is told it. */
+export interface Job {
+  id: string;
+  /** ansible-runner's input directory. The engine removes it when the last process of the run has ended. */
+  dir: string;
+  playbook: string;
+  inventory: string;
+  verbosity: number;
+  /** What the run adds to its content's environment. */
+  env: Env;
+}
+
+export function contentOf({ role, playbook }: { role?: string; playbook?: string }, env: Env, args = ""): Content {
+  const unwrapped = /^'.*'$/s.test(args) ? args.slice(1, -1) : args;
+  return role && !playbook ? { role, env: withRole(env, role), args: unwrapped } : { playbook, env, args: unwrapped };
+}
+
+interface JobInput extends Pick<Job, "id" | "dir" | "verbosity"> {
+  variables: Record<string, unknown>;
+  kubeconfig: string;
+}
+
+/** Writes a run's input directory. The files are few and small, and a round through the thread pool costs more. */
+export function writeJob(content: Content, { id, dir, verbosity, variables, kubeconfig }: JobInput): Job {
+  const write = (path: string, text: string) => {
+    writeFileSync(join(dir, path), text, { mode: 0o600 });
+    return join(dir, path);
+  };
+  for (const folder of ["env", "project"]) mkdirSync(join(dir, folder), { recursive: true, mode: 0o700 });
+  write("env/extravars", stringifyJson(variables));
+  // The operator stores the output itself, masked. A short timeout makes ansible-runner notice a signal soon.
+  write("env/settings", JSON.stringify({ suppress_output_file: true, pexpect_timeout: 1 }));
+  if (content.args) write("env/cmdline", content.args);
+  return {
+    id,
+    dir,
+    verbosity,
+    playbook: content.playbook ?? write("project/playbook.json", playbookOfRole(content)),
+    inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", localInventory(content.env)),
+    env: { KUBECONFIG: kubeconfig, K8S_AUTH_KUBECONFIG: kubeconfig },
+  };
+}
+
+function playbookOfRole({ role = "", env }: Content): string {
+  const gatherFacts = env.ANSIBLE_GATHERING !== "explicit";
+  return JSON.stringify([{ hosts: "localhost", gather_facts: gatherFacts, roles: [{ name: basename(role) }] }]);
+}
+
+/** The temporary folders are set for this host alone, since hosts that a playbook adds have no such paths. */
+function localInventory({ VIRTUAL_ENV, TMPDIR = "" }: Env): string {
+  const variables = Object.entries({
+    ansible_connection: "local",
+    ansible_python_interpreter: VIRTUAL_ENV ? join(VIRTUAL_ENV, "bin", "python3") : "{{ansible_playbook_python}}",
+    ansible_remote_tmp: TMPDIR,
+    ansible_async_dir: join(TMPDIR, "async"),
+  });
+  return `localhost ${variables.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}\n`;
+}

@@ -1,0 +1,83 @@
+import { stripVTControlCharacters } from "node:util";
+import { isRecord, type Step } from "@coxswain/core";
+
+/** One of ansible-runner's job events. */
+export interface JobEvent {
+  event: string;
+  stdout: string;
+  uuid?: string;
+  created?: string;
+  event_data: EventData;
+}
+
+export interface TaskResult {
+  msg?: unknown;
+  changed?: boolean;
+  failed?: boolean;
+  period?: unknown;
+  results?: unknown;
+  stderr?: unknown;
+  module_stderr?: unknown;
+  censored?: string;
+}
+
+type HostCounts = Record<string, number>;
+
+export interface EventData extends Partial<Record<"ok" | "changed" | "skipped" | "failures" | "dark", HostCounts>> {
+  host?: string;
+  task?: string;
+  task_action?: string;
+  resolved_action?: string;
+  task_path?: string;
+  /** Seconds. */
+  duration?: number | null;
+  ignore_errors?: boolean | null;
+  res?: TaskResult;
+}
+
+/** A line of an engine's output. What Ansible prints outside of any event counts as a `verbose` one. */
+export function parseEvent(line: string): JobEvent {
+  const parsed = line.startsWith("{") ? tryParse(line) : undefined;
+  const fields = isRecord(parsed) && typeof parsed.counter === "number" ? parsed : { stdout: line };
+  const stdout = stripVTControlCharacters(String(fields.stdout ?? "")).replace(/\r+(\n|$)/g, "$1");
+  return { event: "verbose", event_data: {}, ...fields, stdout };
+}
+
+function tryParse(line: string): unknown {
+  try {
+    return JSON.parse(line);
+  } catch {
+    // Python writes NaN and Infinity, which JSON lacks.
+    const repaired = line.replace(/"(?:[^"\\]+|\\.)*"|NaN|-?Infinity/g, (token) => (token[0] === '"' ? token : "null"));
+    return repaired === line ? undefined : tryParse(repaired);
+  }
+}
+
+const RESULTS: Record<string, Step["result"]> = {
+  runner_on_ok: "ok",
+  runner_on_skipped: "skipped",
+  runner_on_failed: "failed",
+  runner_on_unreachable: "failed",
+};
+
+/** The task that an event ends, if it ends one. */
+export function stepOf({ event, event_data: data }: JobEvent): Step | undefined {
+  const result = RESULTS[event];
+  if (!result) return undefined;
+  return {
+    name: data.task ?? "",
+    duration: Math.round((data.duration ?? 0) * 1000),
+    result: result === "ok" && data.res?.changed ? "changed" : result,
+  };
+}
+
+/** Why a task failed, in its own words. */
+export function failureOf(result: TaskResult = {}): string {
+  if (result.censored) return "the task failed, and no_log hides why";
+  const items = Array.isArray(result.results) ? result.results.filter((item) => item?.failed || item?.censored) : [];
+  const message = typeof result.msg === "string" ? result.msg : (JSON.stringify(result.msg) ?? "the task failed");
+  const stderr = result.stderr ?? result.module_stderr;
+  const lastWords = typeof stderr === "string" ? stderr.trim().split("\n").at(-1) : undefined;
+  const details = items.length > 0 ? [...new Set(items.map(failureOf))].slice(0, 5).join("; ") : lastWords;
+  return details && !message.includes(details) ? `${message}: ${details}` : message;
+}

@@ -1,0 +1,90 @@
+import type { Outcome } from "@coxswain/core";
+import { parseDuration } from "@coxswain/watches";
+import { type EventData, failureOf, type JobEvent } from "./events.ts";
+
+const REQUEUE_ACTIONS = new Set(["requeue_after", "operator_sdk.util.requeue_after"]);
+const OUTPUT_EVENTS = new Set(["verbose", "error"]);
+const KEPT = 100;
+
+/** Follows the events of a run, and says how it ended. The exit code and the final stats decide. */
+export class Verdict {
+  #failures: { host: string; message: string }[] = [];
+  #lastOutput: string[] = [];
+  #openTask?: EventData;
+  #stats?: JobEvent;
+  #period?: { text: string; task: EventData };
+
+  add(event: JobEvent): void {
+    const data = event.event_data;
+    if (OUTPUT_EVENTS.has(event.event)) keepLast(this.#lastOutput, event.stdout);
+    else if (event.event === "playbook_on_task_start") this.#openTask = data;
+    else if (event.event === "playbook_on_stats") this.#stats = event;
+    else if (event.event === "runner_on_unreachable" || (event.event === "runner_on_failed" && !data.ignore_errors)) {
+      keepLast(this.#failures, { host: data.host ?? "", message: `${failureOf(data.res)} ${placeOf(data)}` });
+    } else if (REQUEUE_ACTIONS.has(data.task_action ?? "") && typeof data.res?.period === "string") {
+      this.#period ??= { text: data.res.period, task: data };
+    }
+  }
+
+  /** For a run that was ended from outside, or lost. */
+  interrupted(cause: string): Outcome {
+    return { ok: false, message: this.#openTask && !this.#stats ? `${cause} ${placeOf(this.#openTask)}` : cause };
+  }
+
+  /** `code` is negative for a signal. */
+  exited(code: number): Outcome {
+    const details = this.#stats && { ansibleResult: ansibleResultOf(this.#stats) };
+    if (code !== 0 || !this.#stats) {
+      const message = this.#unrescued().join("\n") || this.#errorOutput();
+      if (message) return { ok: false, message, details };
+      const how = code === 0 ? "ended without running the playbook" : `exited with code ${code}`;
+      return { ...this.interrupted(`Ansible ${code < 0 || code > 250 ? "was killed" : how}`), details };
+    }
+    if (!this.#period) return { ok: true, details };
+    const requeueAfter = parseDuration(this.#period.text);
+    if (requeueAfter !== undefined && requeueAfter >= 0) {
+      return { ok: true, details, requeueAfter: requeueAfter || undefined };
+    }
+    const message = `requeue_after: expected a duration such as 30s, got "${this.#period.text}"`;
+    return { ok: false, message: `${message} ${placeOf(this.#period.task)}`, details };
+  }
+
+  /** Events do not tell a rescued failure from a fatal one, but the stats count the fatal ones, which come last. */
+  #unrescued(): string[] {
+    const { failures = {}, dark = {} } = this.#stats?.event_data ?? {};
+    return Object.keys({ ...failures, ...dark }).flatMap((host) =>
+      this.#failures
+        .filter((failure) => failure.host === host)
+        .slice(-((failures[host] ?? 0) + (dark[host] ?? 0)))
+        .map(({ message }) => message),
+    );
+  }
+
+  /** What Ansible said when it gave up outside of a task, as on a syntax error. */
+  #errorOutput(): string | undefined {
+    const output = this.#lastOutput.join("\n");
+    const start = output.search(/^(ERROR[!:]|\[ERROR\]|Traceback |ansible-playbook: error)/m);
+    if (start < 0) return undefined;
+    const text = output.slice(start).replace(/^(ERROR[!:]|\[ERROR\]:) */, "");
+    return text.replace(/\n{2,}/g, "\n").trim();
+  }
+}
+
+function keepLast<T>(list: T[], item: T): void {
+  if (list.push(item) > KEPT) list.shift();
+}
+
+function placeOf({ task, task_path }: EventData): string {
+  return `(task "${task}"${task_path ? `, ${task_path}` : ""})`;
+}
+
+function ansibleResultOf({ event_data: stats, created }: JobEvent) {
+  return {
+    ok: stats.ok?.localhost ?? 0,
+    changed: stats.changed?.localhost ?? 0,
+    skipped: stats.skipped?.localhost ?? 0,
+    failures: stats.failures?.localhost ?? 0,
+    // ansible-operator, should it take over again, parses only this form.
+    completion: (created ?? new Date().toISOString()).replace(/(Z|\+00:00)?$/, "+00:00"),
+  };
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { resolveWatches } from "@coxswain/watches";
+import { Registry } from "prom-client";
+import { ansibleRunner } from "../src/index.ts";
+
+export const ENGINES = ["warm", "process"];
+
+/** A new folder with these files in it. */
+export function folderWith(files = {}) {
+  const dir = mkdtempSync(join(tmpdir(), "rig-"));
+  const write = (path, text) => {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), text);
+  };
+  for (const [path, text] of Object.entries(files)) write(path, text);
+  return { dir, write, [Symbol.dispose]: () => rmSync(dir, { recursive: true, force: true }) };
+}
+
+/** A playbook with these tasks, which may be indented as a whole. */
+export function playbook(tasks) {
+  const indent = /^ */.exec(tasks.replace(/^\n/, ""))[0];
+  return `- hosts: localhost\n  tasks:${tasks.replaceAll(`\n${indent}`, "\n    ")}\n`;
+}
+
+export function recordingLogger(lines = []) {
+  const method = (level) => (message, fields) => lines.push({ level, message, ...fields });
+  const log = Object.fromEntries(["debug", "info", "warn", "error"].map((level) => [level, method(level)]));
+  return { ...log, lines, child: () => recordingLogger(lines) };
+}
+
+/** The runner of one watch on real Ansible, with this function in the place of core. */
+export async function rig({ files, projectDir, watch: input, settings, env, scratchDir }) {
+  const folder = folderWith(files);
+  const log = recordingLogger();
+  const host = {
+    log,
+    env: { ...process.env, ANSIBLE_GATHERING: "explicit", LC_ALL: "C.UTF-8", ...env },
+    projectDir: projectDir ?? folder.dir,
+    scratchDir: scratchDir ?? join(folder.dir, ".scratch"),
+    metrics: new Registry(),
+  };
+  const content = input?.role ? {} : { playbook: "playbook.yml" };
+  const entry = { group: "shop.example.com", version: "v1", kind: "Store", ...content, ...input };
+  [host.watch] = resolveWatches([entry], { cwd: host.projectDir, env: host.env });
+  const plugin = ansibleRunner({ userMetricsPort: 0, ...settings });
+  const runner = await plugin.create(plugin.options.parse(host.watch.runner.options), host).catch((error) => {
+    folder[Symbol.dispose]();
+    throw error;
+  });
+  const artifactsOf = (name = "shop", namespace = "default") =>
+    join(host.scratchDir, "ansible-operator/runner/shop.example.com/v1/Store", namespace, name, "artifacts");
+
+  async function run({ spec = {}, metadata, kubeconfig = "/nowhere/kubeconfig", ...rest } = {}) {
+    const object = { kind: "Store", metadata: { name: "shop", namespace: "default", ...metadata }, spec };
+    const [id, steps, runLog] = [randomUUID(), [], recordingLogger()];
+    const outcome = await runner.run({
+      id,
+      object,
+      finalizing: false,
+      reasons: [{ type: "created" }],
+      signal: new AbortController().signal,
+      log: runLog,
+      kubeconfig: async () => kubeconfig,
+      step: (step) => steps.push(step),
+      mask: (text) => text,
+      ...rest,
+    });
+    const artifacts = join(artifactsOf(object.metadata.name, object.metadata.namespace), id);
+    const events = () =>
+      readdirSync(join(artifacts, "job_events"))
+        .map((name) => JSON.parse(readFileSync(join(artifacts, "job_events", name), "utf8")))
+        .sort((a, b) => a.counter - b.counter);
+    const resultOf = (task) => events().findLast(({ event_data }) => event_data.task === task && event_data.res);
+    return { outcome, steps, lines: runLog.lines, artifacts, events, result: (task) => resultOf(task)?.event_data.res };
+  }
+
+  async function close() {
+    await runner.close();
+    folder[Symbol.dispose]();
+  }
+  return { ...host, runner, run, artifactsOf, write: folder.write, close, [Symbol.asyncDispose]: close };
+}
