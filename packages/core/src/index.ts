@@ -14,10 +14,14 @@ export {
   refOf,
   type TypeRef,
 } from "./kube/objects.ts";
+export { parseTarget, type RequestTarget } from "./kube/request-target.ts";
 export { matchesSelector } from "./kube/selector.ts";
 export type { ApiRequest, ApiResponse, Transport } from "./kube/transport.ts";
 export type { Duty, Leadership } from "./leadership/leadership.ts";
-export type { Operator } from "./operator.ts";
+export { createOperator, type Operator } from "./operator.ts";
 export type { OperatorOptions } from "./operator-options.ts";
+export { describeReason } from "./queue/reasons.ts";
+export { runOnce } from "./run-once.ts";
+export { checkRunners } from "./runners.ts";
 export type * from "./telemetry/explanation.ts";
 export { type LogFields, type Logger, silentLogger } from "./telemetry/logger.ts";

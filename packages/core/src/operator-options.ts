@@ -43,7 +43,11 @@ export interface OperatorOptions {
   rateLimit?: { qps: number; burst: number };
   /** How long `stop` waits for runs before it cancels them. Default: 30 seconds. */
   shutdownTimeout?: number;
+  /** A watch that is silent for this long is opened again. Default: 60 seconds. */
+  watchIdleTimeout?: number;
   metrics?: Registry;
+  /** Adds `coxswain_resource_state`, with one series for each resource. */
+  resourceMetrics?: boolean;
   /** By default this replica runs everything. The client that it is given bypasses the rate limit. */
   leadership?: (host: { client: Client; log: Logger; metrics: Registry }) => Leadership;
   /** Wraps all traffic to the API server, the runs' included. */

@@ -1,7 +1,15 @@
-import type { Registry } from "prom-client";
+import type { Watch } from "@coxswain/watches";
+import { Registry } from "prom-client";
+import type { OperatorOptions } from "./operator-options.ts";
+import { containerLimits, processBudget } from "./queue/process-budget.ts";
+import { allotSlots } from "./queue/slots.ts";
+import { Controller } from "./reconcile/controller.ts";
+import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./runners.ts";
+import { openServices, type Services } from "./services.ts";
+import { within } from "./support/time.ts";
 import type { Explanation } from "./telemetry/explanation.ts";
 
-export interface Operator {
+export interface Operator extends AsyncDisposable {
   readonly metrics: Registry;
   /** Resolves once the runners are made and the watches begun. It does not wait for the cluster. */
   start(): Promise<void>;
@@ -11,4 +19,89 @@ export interface Operator {
   missing(): string[];
   /** The resources that match. `kind` may be in any letter case, plural, or followed by `.group`. */
   explain(query: { kind: string; name: string; namespace?: string }): Explanation[];
+}
+
+interface Started {
+  services: Services;
+  runners: BoundRunner[];
+  controllers: Controller[];
+}
+
+/** Time for cancelled runs to end and for their conditions to be written. */
+const LAST_WRITES = 15_000;
+
+/** Makes an operator, which starts once and stops once. It keeps no global state, so a process can hold several. */
+export function createOperator(options: OperatorOptions): Operator {
+  const metrics = options.metrics ?? new Registry();
+  let starting: Promise<void> | undefined;
+  let stopping: Promise<void> | undefined;
+  let started: Started | undefined;
+
+  async function start(): Promise<void> {
+    started = await open(options, metrics);
+    const { services, controllers } = started;
+    services.leadership.start({
+      begin(shard) {
+        if (!stopping) for (const controller of controllers) void controller.begin(shard);
+      },
+      async end(shard, how) {
+        const cancellation = how === "cancel" ? "this replica no longer leads" : undefined;
+        await Promise.all(controllers.map((controller) => controller.end(shard, cancellation)));
+      },
+    });
+  }
+
+  async function stop(): Promise<void> {
+    await starting?.catch(() => {});
+    if (started) await close(started, options.shutdownTimeout ?? 30_000);
+  }
+
+  return {
+    metrics,
+    start: () => (starting ??= stopping ? Promise.reject(new Error("a stopped operator cannot start")) : start()),
+    stop: () => (stopping ??= stop()),
+    [Symbol.asyncDispose]: () => (stopping ??= stop()),
+    missing() {
+      if (stopping) return ["the operator is stopping"];
+      return started?.controllers.flatMap((controller) => controller.problems()) ?? ["the runners have not started"];
+    },
+    explain: ({ kind, name, namespace }) =>
+      (started?.controllers ?? [])
+        .filter(({ watch }) => isNamed(watch, kind))
+        .flatMap((controller) => controller.explain(name, namespace)),
+  };
+}
+
+async function open(options: OperatorOptions, metrics: Registry): Promise<Started> {
+  const watches = options.watches.filter(({ enabled }) => enabled);
+  const choices = await chooseRunners(watches, options.runners);
+  const services = await openServices(options, metrics);
+  for (const { kind, enabled } of options.watches) if (!enabled) services.log.info("The watch is turned off", { kind });
+  const runners = await createRunners(choices, services.runnerHost).catch(async (error) => {
+    await services.close();
+    throw error;
+  });
+  const slotsOf = allotSlots(runners, processBudget(containerLimits()), options.maxConcurrentReconciles);
+  return { services, runners, controllers: runners.map((bound) => new Controller(services, bound, slotsOf(bound))) };
+}
+
+async function close({ services, runners, controllers }: Started, patience: number): Promise<void> {
+  const shards = Array.from({ length: services.leadership.shards }, (_, shard) => shard);
+  const endAll = (cancellation?: string) =>
+    Promise.all(controllers.flatMap((controller) => shards.map((shard) => controller.end(shard, cancellation))));
+  if (!(await within(patience, endAll()))) {
+    services.hurry();
+    await within(LAST_WRITES, endAll("the operator is stopping"));
+  }
+  for (const controller of controllers) controller.stop();
+  await services.leadership.stop();
+  await closeRunners(runners, services);
+  await services.close();
+}
+
+function isNamed({ kind, group }: Watch, query: string): boolean {
+  const [name = "", ...rest] = query.toLowerCase().split(".");
+  const singular = kind.toLowerCase();
+  const names = [singular, `${singular}s`, `${singular}es`, singular.replace(/y$/, "ies")];
+  return names.includes(name) && `${group}.`.startsWith(rest.map((part) => `${part}.`).join(""));
 }

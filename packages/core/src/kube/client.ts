@@ -114,7 +114,7 @@ export class Client {
   }
 
   async #path(ref: ObjectRef): Promise<string> {
-    return pathOf(await this.discovery.byKind(ref), ref.namespace || this.namespace, ref.name);
+    return pathOf(await this.discovery.byKind(ref), ref.namespace || this.namespace, ref.name ?? "");
   }
 
   #write<T>(method: string, path: string, type: string, body: unknown): Promise<T> {

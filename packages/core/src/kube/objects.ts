@@ -77,3 +77,28 @@ export function keyOf({ name, namespace }: { name: string; namespace?: string })
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
+
+/** `Kind.group`, which is the same in every version of a kind. */
+export function groupKindOf({ apiVersion, kind }: TypeRef): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+/** Tells an object from those of all other kinds, names and namespaces. */
+export function idOf(ref: ObjectRef): string {
+  return `${groupKindOf(ref)} ${keyOf(ref)}`;
+}
+
+/** Whether `version` is known to precede `other`. An aggregated API may use versions that have no order. */
+export function isOlder(version: string, other: string): boolean {
+  return /^\d+$/.test(version) && /^\d+$/.test(other) && BigInt(version) < BigInt(other);
+}
+
+export function isSecret({ apiVersion, kind }: TypeRef): boolean {
+  return kind === "Secret" && apiVersion === "v1";
+}
+
+/** As in `Site default/blog`, for people. */
+export function labelOf({ kind, metadata }: KubeObject): string {
+  return `${kind} ${keyOf(metadata)}`;
+}

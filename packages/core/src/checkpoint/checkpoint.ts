@@ -1,0 +1,149 @@
+import { isApiError, messageOf } from "../kube/api-error.ts";
+import type { Client } from "../kube/client.ts";
+import { isRecord } from "../kube/objects.ts";
+import { slotOf } from "../support/text.ts";
+import type { Logger } from "../telemetry/logger.ts";
+import type { DependentScope } from "../triggers/dependents.ts";
+import { type Entry, formatPage, parsePage } from "./format.ts";
+
+export interface CheckpointOptions {
+  client: Client;
+  log: Logger;
+  /** Names the ConfigMaps, and labels them. At most 63 characters. */
+  id: string;
+  dependents(): DependentScope[];
+  mayWrite(): boolean;
+}
+
+interface StoredPage {
+  name: string;
+  entries: Map<string, Entry>;
+  /** The write that the latest change waits for. */
+  saved: Promise<void>;
+  /** Whether that write has yet to begin. */
+  queued: boolean;
+  /** Whether the cluster may hold something else than `entries`. */
+  unsaved: boolean;
+}
+
+const CONFIG_MAP = { apiVersion: "v1", kind: "ConfigMap" };
+const LABEL = "coxswain/checkpoint";
+const DATA_KEY = "checkpoint.json";
+// An entry has at most 80 bytes and a ConfigMap 1 MiB, which makes room for 200,000.
+const PAGES = 16;
+
+/**
+ * The stored entries of one shard of one watch. Each entry is true by itself and a ConfigMap is written whole, so the
+ * process may die at any moment: an entry that is lost costs a run, and none can hide a change.
+ */
+export class Checkpoint {
+  readonly #pages: StoredPage[];
+  #warned = false;
+
+  constructor(private readonly options: CheckpointOptions) {
+    this.#pages = Array.from({ length: PAGES }, (_, index) => ({
+      name: `${options.id}-${index}`,
+      entries: new Map(),
+      saved: Promise.resolve(),
+      queued: false,
+      unsaved: false,
+    }));
+  }
+
+  /** Returns the dependent kinds to watch, or undefined if nothing was stored. What cannot be read counts as missing. */
+  async load(): Promise<DependentScope[] | undefined> {
+    const { client, log, id } = this.options;
+    const dependents: DependentScope[] = [];
+    try {
+      const stored = await client.list({ ...CONFIG_MAP, namespace: client.namespace, labelSelector: `${LABEL}=${id}` });
+      for (const { metadata, data } of stored) {
+        const page = this.#pages.find(({ name }) => name === metadata.name);
+        if (page) dependents.push(...this.#read(page, isRecord(data) ? String(data[DATA_KEY]) : ""));
+      }
+      if (stored.length === 0) return undefined;
+    } catch (error) {
+      log.warn(`Cannot read the checkpoint, so every resource runs: ${this.#explain(error)}`);
+      for (const page of this.#pages) page.unsaved = true;
+    }
+    return dependents;
+  }
+
+  get(uid: string): Entry | undefined {
+    return this.#pageOf(uid).entries.get(uid);
+  }
+
+  set(uid: string, entry: Entry | undefined): void {
+    const page = this.#pageOf(uid);
+    if (JSON.stringify(page.entries.get(uid)) === JSON.stringify(entry)) return;
+    if (entry) page.entries.set(uid, entry);
+    else page.entries.delete(uid);
+    page.unsaved = true;
+  }
+
+  keepOnly(uids: ReadonlySet<string>): void {
+    for (const { entries } of this.#pages) {
+      for (const uid of entries.keys()) if (!uids.has(uid)) this.set(uid, undefined);
+    }
+  }
+
+  /** Takes an entry out of the cluster too, so that a run cut short is never mistaken for the success before it. */
+  async withdraw(uid: string): Promise<void> {
+    if (!this.get(uid)) return;
+    this.set(uid, undefined);
+    await this.#save(this.#pageOf(uid));
+  }
+
+  /** Resolves to whether all is stored. */
+  async save(): Promise<boolean> {
+    await Promise.all(this.#pages.map((page) => this.#save(page)));
+    return this.#pages.every(({ unsaved }) => !unsaved);
+  }
+
+  #read(page: StoredPage, text: string): DependentScope[] {
+    try {
+      const { entries, dependents } = parsePage(text);
+      page.entries = entries;
+      return dependents;
+    } catch (error) {
+      this.options.log.warn(`Cannot read the checkpoint ${page.name}, so its resources run: ${messageOf(error)}`);
+      page.unsaved = true;
+      return [];
+    }
+  }
+
+  /** Writes of one page go in order, and all who ask during one share the next. */
+  #save(page: StoredPage): Promise<void> {
+    if (page.queued || !page.unsaved) return page.saved;
+    page.queued = true;
+    page.saved = page.saved.then(async () => {
+      page.queued = false;
+      if (this.options.mayWrite()) await this.#write(page);
+    });
+    return page.saved;
+  }
+
+  async #write(page: StoredPage): Promise<void> {
+    const { client, log, id, dependents } = this.options;
+    page.unsaved = false;
+    const data = { [DATA_KEY]: formatPage({ dependents: dependents(), entries: page.entries }) };
+    try {
+      await client.apply({ ...CONFIG_MAP, metadata: { name: page.name, labels: { [LABEL]: id } }, data });
+      this.#warned = false;
+    } catch (error) {
+      page.unsaved = true;
+      if (!this.#warned) log.warn(`Cannot save the checkpoint: ${this.#explain(error)}`);
+      this.#warned = true;
+    }
+  }
+
+  #explain(error: unknown): string {
+    const rule = '{apiGroups: [""], resources: [configmaps], verbs: [list, create, patch]}';
+    return isApiError(error, 403)
+      ? `RBAC lacks the rule ${rule} in ${this.options.client.namespace}`
+      : messageOf(error);
+  }
+
+  #pageOf(uid: string): StoredPage {
+    return this.#pages[slotOf(uid, PAGES)] as StoredPage;
+  }
+}

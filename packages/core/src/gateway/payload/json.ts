@@ -1,0 +1,42 @@
+import { parseJson, stringifyJson } from "../../kube/json.ts";
+import { isRecord, type Metadata } from "../../kube/objects.ts";
+import type { Payload } from "./payload.ts";
+
+/** An object, or a merge or strategic patch. */
+export function jsonPayload(text: string): Payload | undefined {
+  const content = parseJson(text);
+  const metadata = metadataOf(content);
+  if (!isRecord(content) || !metadata) return undefined;
+  return {
+    metadata,
+    content,
+    with({ ownerReferences, annotations, resourceVersion }) {
+      const more = {
+        ...(ownerReferences && { ownerReferences: [...(metadata.ownerReferences ?? []), ...ownerReferences] }),
+        ...(annotations && { annotations: { ...metadata.annotations, ...annotations } }),
+        ...(resourceVersion && { resourceVersion }),
+      };
+      return stringifyJson({ ...content, metadata: { ...metadata, ...more } });
+    },
+  };
+}
+
+/** A list of operations. It never creates an object, so it only ever needs a version. */
+export function jsonPatchPayload(text: string): Payload | undefined {
+  const operations = parseJson(text);
+  if (!Array.isArray(operations) || !operations.every(isRecord)) return undefined;
+  const path = "/metadata/resourceVersion";
+  if (operations.some((operation) => `${path}/`.startsWith(`${operation.path}/`))) return undefined;
+  return {
+    metadata: {},
+    content: operations,
+    with: ({ resourceVersion: value }) => (value ? stringifyJson([...operations, { op: "add", path, value }]) : text),
+  };
+}
+
+/** Undefined when the parts that the gateway adds to have the wrong shape. */
+export function metadataOf(content: unknown): Partial<Metadata> | undefined {
+  const metadata = isRecord(content) ? (content.metadata ?? {}) : undefined;
+  if (!isRecord(metadata)) return undefined;
+  return Array.isArray(metadata.ownerReferences ?? []) && isRecord(metadata.annotations ?? {}) ? metadata : undefined;
+}

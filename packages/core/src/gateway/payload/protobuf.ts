@@ -1,0 +1,93 @@
+import type { OwnerReference } from "../../kube/objects.ts";
+import type { Additions, Payload } from "./payload.ts";
+
+// Field numbers from k8s.io/apimachinery: runtime/generated.proto and apis/meta/v1/generated.proto.
+const MAGIC = Buffer.from("k8s\0");
+const ENVELOPE_OBJECT = 2;
+const OBJECT_METADATA = 1;
+const METADATA = { resourceVersion: 6, annotations: 12, ownerReferences: 13 };
+const REFERENCE = { kind: 1, name: 3, uid: 4, apiVersion: 5 };
+const MAP_ENTRY = { key: 1, value: 2 };
+const WIRE = { varint: 0, fixed64: 1, bytes: 2, fixed32: 5 };
+
+type Field = { number: number; value: Buffer; whole: Buffer };
+
+/** Needs no schema: every built-in kind has its metadata in field 1, and fields appended to a message extend it. */
+export function protobufPayload(body: Buffer): Payload | undefined {
+  if (!body.subarray(0, MAGIC.length).equals(MAGIC)) return undefined;
+  const envelope = body.subarray(MAGIC.length);
+  const [object = Buffer.alloc(0)] = valuesOf(envelope, ENVELOPE_OBJECT);
+  const metadata = Buffer.concat(valuesOf(object, OBJECT_METADATA));
+  const annotations = valuesOf(metadata, METADATA.annotations).map((entry) => textsOf(entry, MAP_ENTRY));
+  return {
+    metadata: {
+      resourceVersion: valuesOf(metadata, METADATA.resourceVersion).at(-1)?.toString() || undefined,
+      annotations: Object.fromEntries(annotations.map(({ key, value }) => [key, value])),
+      ownerReferences: valuesOf(metadata, METADATA.ownerReferences).map((reference) => textsOf(reference, REFERENCE)),
+    },
+    with(additions) {
+      const extended = replace(object, OBJECT_METADATA, Buffer.concat([metadata, ...encodeAdditions(additions)]));
+      return Buffer.concat([MAGIC, replace(envelope, ENVELOPE_OBJECT, extended)]);
+    },
+  };
+}
+
+function encodeAdditions({ ownerReferences = [], annotations = {}, resourceVersion }: Additions): Buffer[] {
+  const reference = (value: OwnerReference) => encode(METADATA.ownerReferences, encodeTexts(value, REFERENCE));
+  const annotation = ([key, value]: [string, string]) =>
+    encode(METADATA.annotations, encodeTexts({ key, value }, MAP_ENTRY));
+  const version = resourceVersion ? [encode(METADATA.resourceVersion, Buffer.from(resourceVersion))] : [];
+  return [...ownerReferences.map(reference), ...Object.entries(annotations).map(annotation), ...version];
+}
+
+function textsOf<Name extends string>(message: Buffer, numbers: Record<Name, number>): Record<Name, string> {
+  const text = (number: number) => valuesOf(message, number).at(-1)?.toString() ?? "";
+  const entries = Object.entries<number>(numbers).map(([name, number]) => [name, text(number)]);
+  return Object.fromEntries(entries);
+}
+
+function encodeTexts<Name extends string>(texts: Record<NoInfer<Name>, string>, numbers: Record<Name, number>): Buffer {
+  const names = Object.keys(numbers) as Name[];
+  return Buffer.concat(names.map((name) => encode(numbers[name], Buffer.from(texts[name]))));
+}
+
+function replace(message: Buffer, number: number, value: Buffer): Buffer {
+  const others = fieldsOf(message).filter((field) => field.number !== number);
+  return Buffer.concat([encode(number, value), ...others.map(({ whole }) => whole)]);
+}
+
+function valuesOf(message: Buffer, number: number): Buffer[] {
+  return fieldsOf(message).flatMap((field) => (field.number === number ? [field.value] : []));
+}
+
+function fieldsOf(message: Buffer): Field[] {
+  let offset = 0;
+  const varint = (): number => {
+    for (let value = 0, scale = 1; ; scale *= 128) {
+      const byte = message.readUInt8(offset++);
+      value += (byte & 127) * scale;
+      if (byte < 128) return value;
+    }
+  };
+  const fields: Field[] = [];
+  while (offset < message.length) {
+    const start = offset;
+    const tag = varint();
+    const wire = tag % 8;
+    if (wire === WIRE.varint) varint();
+    const length = wire === WIRE.bytes ? varint() : wire === WIRE.fixed64 ? 8 : wire === WIRE.fixed32 ? 4 : 0;
+    offset += length;
+    if (!(offset <= message.length)) throw new RangeError("a protobuf field ends after its message");
+    const value = message.subarray(offset - length, offset);
+    fields.push({ number: Math.floor(tag / 8), value, whole: message.subarray(start, offset) });
+  }
+  return fields;
+}
+
+function encode(number: number, value: Buffer): Buffer {
+  return Buffer.concat([Buffer.from([...toVarint(number * 8 + WIRE.bytes), ...toVarint(value.length)]), value]);
+}
+
+function toVarint(value: number): number[] {
+  return value < 128 ? [value] : [(value & 127) | 128, ...toVarint(value >>> 7)];
+}

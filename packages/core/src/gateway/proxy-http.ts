@@ -1,0 +1,61 @@
+import { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { ApiError } from "../kube/api-error.ts";
+import type { ApiResponse } from "../kube/transport.ts";
+
+/** The API server takes 3 MiB. */
+export const LONGEST_BODY = 4 * 2 ** 20;
+
+const HOP_BY_HOP = ["connection", "keep-alive", "transfer-encoding", "te", "trailer", "upgrade", "proxy-connection"];
+// The gateway reads answers, so it asks for them uncompressed.
+const NOT_FORWARDED = ["authorization", "proxy-authorization", "host", "content-length", "accept-encoding", "expect"];
+
+export function forwardedHeaders({ headersDistinct }: IncomingMessage): IncomingHttpHeaders {
+  const kept = Object.entries(headersDistinct).filter(([name]) => ![...HOP_BY_HOP, ...NOT_FORWARDED].includes(name));
+  return Object.fromEntries(kept.map(([name, values]) => [name, values?.length === 1 ? values[0] : values]));
+}
+
+export async function readRequestBody(request: IncomingMessage): Promise<Buffer | undefined> {
+  const refuseBeyondLimit = (length: number) => {
+    if (length > LONGEST_BODY) throw new ApiError(413, "RequestEntityTooLarge", `the limit is ${LONGEST_BODY} bytes`);
+  };
+  refuseBeyondLimit(Number(request.headers["content-length"]));
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
+    length += chunk.length;
+    refuseBeyondLimit(length);
+    chunks.push(chunk);
+  }
+  return length > 0 ? Buffer.concat(chunks) : undefined;
+}
+
+export async function respond({ status, headers, body }: ApiResponse, response: ServerResponse): Promise<void> {
+  response.writeHead(status, withoutHopByHop(headers));
+  // A watch may have nothing to say for minutes, and its client waits for the headers.
+  if (body.readableLength === 0) response.flushHeaders();
+  await pipeline(body, response).catch(() => body.destroy());
+}
+
+/** Answers a request for an upgrade on its bare socket, and joins the two connections if the server agreed. */
+export async function splice(answer: ApiResponse, socket: Duplex, head: Buffer, closed?: AbortSignal): Promise<void> {
+  const { status, body } = answer;
+  const headers = status === 101 ? answer.headers : { ...withoutHopByHop(answer.headers), connection: "close" };
+  const lines = Object.entries(headers).flatMap(([name, values]) =>
+    [values].flat().map((value) => `${name}: ${value}`),
+  );
+  socket.write([`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, ...lines, "", ""].join("\r\n"));
+  const directions = [pipeline(body, socket, { signal: closed })];
+  if (status === 101 && "write" in body) {
+    body.write(head);
+    directions.push(pipeline(socket, body, { signal: closed }));
+  }
+  await Promise.all(directions).catch(() => {});
+  socket.destroy();
+  body.destroy();
+}
+
+function withoutHopByHop(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.includes(name)));
+}

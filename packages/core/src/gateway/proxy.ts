@@ -1,0 +1,133 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
+import { ApiError, isApiError, messageOf } from "../kube/api-error.ts";
+import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
+import { forwardedHeaders, readRequestBody, respond, splice } from "./proxy-http.ts";
+import { refusal } from "./responses.ts";
+
+export interface Access {
+  transport: Transport;
+  /** The credential dies when this aborts. */
+  closed?: AbortSignal;
+}
+
+const HOST = "127.0.0.1";
+
+/**
+ * The gateway's HTTP face, on loopback.
+ *
+ * All runs share one server URL, because the Python clients name their discovery cache after it. Those clients send a
+ * run's token as a bearer token. kubectl and helm send none over plain HTTP, so the kubeconfig also names this server
+ * as its own `proxy-url`, with the token as the password.
+ */
+export class GatewayProxy {
+  readonly #server = createServer({ requestTimeout: 0, keepAliveTimeout: 120_000, noDelay: true });
+  readonly #byToken = new Map<string, Access>();
+  /** Credentials that came with a CONNECT, for the requests inside its tunnel. */
+  readonly #tunnels = new WeakMap<Duplex, string | undefined>();
+  readonly #sockets = new Set<Duplex>();
+  #address = "";
+
+  /** `anonymous` serves requests without a credential; they are refused when there is none. */
+  constructor(private readonly anonymous?: Access) {
+    this.#server.on("connection", (socket) => {
+      this.#sockets.add(socket.once("close", () => this.#sockets.delete(socket)));
+    });
+    this.#server.on("request", async (request, response) => {
+      const gone = new AbortController();
+      response.once("close", () => response.writableFinished || gone.abort());
+      const answer = await this.#forward(request, async () => ({
+        body: await readRequestBody(request),
+        signal: gone.signal,
+      }));
+      request.resume();
+      await respond(answer, response);
+    });
+    this.#server.on("upgrade", async (request, socket, head) => {
+      socket.on("error", () => {});
+      const headers = { ...forwardedHeaders(request), upgrade: request.headers.upgrade };
+      const closed = this.#accessOf(request)?.closed;
+      await splice(await this.#forward(request, async () => ({ headers })), socket, head, closed);
+    });
+    this.#server.on("connect", (request, socket, head) => this.#tunnel(request, socket, head));
+  }
+
+  async listen(port: number): Promise<void> {
+    await once(this.#server.listen(port, HOST), "listening");
+    this.#address = `${HOST}:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  get url(): string {
+    return `http://${this.#address}`;
+  }
+
+  /** Makes a credential for a run, and returns the text of a kubeconfig that holds it. */
+  admit(access: Required<Access>, namespace: string): string {
+    const token = randomBytes(24).toString("hex");
+    if (!access.closed.aborted) this.#byToken.set(token, access);
+    access.closed.addEventListener("abort", () => this.#byToken.delete(token));
+    const name = "coxswain";
+    return JSON.stringify({
+      apiVersion: "v1",
+      kind: "Config",
+      clusters: [{ name, cluster: { server: this.url, "proxy-url": `http://run:${token}@${this.#address}` } }],
+      users: [{ name, user: { token } }],
+      contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+      "current-context": name,
+    });
+  }
+
+  async close(): Promise<void> {
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    for (const socket of this.#sockets) socket.destroy();
+    await closed;
+  }
+
+  async #forward(request: IncomingMessage, rest: () => Promise<Partial<ApiRequest>>): Promise<ApiResponse> {
+    try {
+      const access = this.#accessOf(request);
+      if (!access) throw new ApiError(401, "Unauthorized", "only a live run may use this proxy; use its kubeconfig");
+      const { method = "GET", url = "" } = request;
+      const path = url.startsWith(`${this.url}/`) ? url.slice(this.url.length) : url;
+      if (!path.startsWith("/")) throw OTHER_SERVER;
+      return await access.transport({ method, path, headers: forwardedHeaders(request), ...(await rest()) });
+    } catch (error) {
+      return refusal(isApiError(error) ? error : new ApiError(502, "BadGateway", `no answer: ${messageOf(error)}`));
+    }
+  }
+
+  #accessOf(request: IncomingMessage): Access | undefined {
+    const { authorization, "proxy-authorization": forProxy } = request.headers;
+    const tokens = [authorization, forProxy, this.#tunnels.get(request.socket)].flatMap(
+      (value) => tokenIn(value) ?? [],
+    );
+    return tokens.length === 0 ? this.anonymous : tokens.map((token) => this.#byToken.get(token)).find(Boolean);
+  }
+
+  /** Clients tunnel to their server before an upgrade. That server is this one, so the tunnel only leads back in. */
+  #tunnel(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    socket.on("error", () => {});
+    if (request.url !== this.#address) {
+      void splice(refusal(OTHER_SERVER), socket, head);
+      return;
+    }
+    this.#tunnels.set(socket, request.headers["proxy-authorization"]);
+    socket.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+    socket.unshift(head);
+    this.#server.emit("connection", socket);
+  }
+}
+
+const OTHER_SERVER = new ApiError(403, "Forbidden", "a run's kubeconfig reaches no other server; give that its own");
+
+function tokenIn(header: string | undefined): string | undefined {
+  const [scheme, value] = header?.split(" ") ?? [];
+  return scheme?.toLowerCase() === "basic"
+    ? Buffer.from(value ?? "", "base64")
+        .toString()
+        .split(":")[1]
+    : value;
+}

@@ -1,0 +1,46 @@
+export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete" | "deletecollection";
+
+/** What a request addresses, in the terms of RBAC. */
+export interface RequestTarget {
+  verb: Verb;
+  apiVersion: string;
+  plural: string;
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+  dryRun: boolean;
+}
+
+const NAMESPACE_SUBRESOURCES = ["status", "finalize"];
+
+/** Reads a request as the API server does. Undefined for paths outside resources, such as discovery. */
+export function parseTarget(method: string, url: string): RequestTarget | undefined {
+  const mark = url.includes("?") ? url.indexOf("?") : url.length;
+  const query = new URLSearchParams(url.slice(mark));
+  const [root, ...parts] = decode(url.slice(0, mark)).split("/").filter(Boolean);
+  if (root !== "api" && root !== "apis") return undefined;
+  const apiVersion = parts.splice(0, root === "api" ? 1 : 2).join("/");
+  const legacyWatch = parts[0] === "watch" && parts.shift() !== undefined;
+  const inNamespace = parts[0] === "namespaces" && parts[2] && !NAMESPACE_SUBRESOURCES.includes(parts[2]);
+  const namespace = inNamespace ? parts.splice(0, 2)[1] : undefined;
+  const [plural, name, subresource] = parts;
+  const watching = legacyWatch || !["false", "0"].includes(query.get("watch")?.toLowerCase() ?? "0");
+  const verb = verbOf(method, name !== undefined, watching);
+  if (!plural || !verb) return undefined;
+  return { verb, apiVersion, plural, namespace, name, subresource, dryRun: query.has("dryRun") };
+}
+
+function verbOf(method: string, named: boolean, watching: boolean): Verb | undefined {
+  if (method === "GET" || method === "HEAD") return watching ? "watch" : named ? "get" : "list";
+  if (method === "DELETE") return named ? "delete" : "deletecollection";
+  return method === "POST" ? "create" : method === "PUT" ? "update" : method === "PATCH" ? "patch" : undefined;
+}
+
+function decode(path: string): string {
+  try {
+    return decodeURIComponent(path);
+  } catch {
+    // The server refuses such a path.
+    return "";
+  }
+}

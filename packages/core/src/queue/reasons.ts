@@ -1,0 +1,52 @@
+import type { Reason, ReasonType } from "../contract.ts";
+import { idOf } from "../kube/objects.ts";
+import { MOST_PATHS } from "../triggers/describe-change.ts";
+
+/** From the most urgent to the least. */
+export const PRIORITIES = ["fresh", "drift", "routine"] as const;
+export type Priority = (typeof PRIORITIES)[number];
+
+const PRIORITY: Record<ReasonType, Priority> = {
+  deleting: "fresh",
+  created: "fresh",
+  changed: "fresh",
+  requested: "fresh",
+  downtime: "fresh",
+  dependent: "drift",
+  trigger: "drift",
+  requeue: "drift",
+  retry: "drift",
+  startup: "routine",
+  resync: "routine",
+};
+const ORDER = Object.keys(PRIORITY);
+const MOST_REASONS_OF_A_TYPE = 10;
+
+/** For reasons in the order that `mergeReasons` gives. */
+export function priorityOf([first]: readonly Reason[]): Priority {
+  return first ? PRIORITY[first.type] : "routine";
+}
+
+/** One reason for each type and object, the most urgent first, and no more than a person would read. */
+export function mergeReasons(earlier: readonly Reason[], later: readonly Reason[]): Reason[] {
+  const merged = [...earlier];
+  for (const reason of later) {
+    const alike = merged.filter(({ type }) => type === reason.type);
+    const twin = alike.find((other) => subjectOf(other) === subjectOf(reason));
+    if (twin) {
+      const paths = [...new Set([...(twin.paths ?? []), ...(reason.paths ?? [])])].slice(0, MOST_PATHS);
+      merged[merged.indexOf(twin)] = { ...twin, ...reason, ...(paths.length > 0 && { paths }) };
+    } else if (alike.length < MOST_REASONS_OF_A_TYPE) merged.push(reason);
+  }
+  return merged.sort((a, b) => ORDER.indexOf(a.type) - ORDER.indexOf(b.type));
+}
+
+/** As in `dependent ConfigMap shop/settings updated at data.title by kubectl-edit`. */
+export function describeReason({ type, object, event, paths, manager }: Reason): string {
+  const parts = [type, object && idOf(object), event && `${event}d`, paths && `at ${paths.join(", ")}`];
+  return [...parts, manager && `by ${manager}`].filter(Boolean).join(" ");
+}
+
+function subjectOf({ object, event }: Reason): string {
+  return object ? `${idOf(object)} ${event}` : "";
+}

@@ -1,0 +1,120 @@
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Outcome, Run, Runner } from "../contract.ts";
+import type { GatewayProxy } from "../gateway/proxy.ts";
+import type { GatewayScope } from "../gateway/scope.ts";
+import type { SecretMask } from "../gateway/secret-mask.ts";
+import { Session } from "../gateway/session.ts";
+import { messageOf } from "../kube/api-error.ts";
+import { Client } from "../kube/client.ts";
+import { isRecord } from "../kube/objects.ts";
+import type { Logger, LogMethod } from "../telemetry/logger.ts";
+
+/** What all runs of one watch share. */
+export interface Stage {
+  runner: Runner;
+  pluginName: string;
+  scope: GatewayScope;
+  proxy: GatewayProxy;
+  scratchDir: string;
+}
+
+export interface RunRequest extends Pick<Run, "id" | "object" | "finalizing" | "reasons" | "signal" | "log"> {
+  step: Run["step"];
+  event: Run["event"];
+  mayWrite(): boolean;
+}
+
+export interface Execution {
+  outcome: Outcome;
+  /** The `idOf` each object that the run changed. */
+  changed: ReadonlySet<string>;
+}
+
+/** How long a cancelled run may take to end. After that it is left behind, with no access to the API. */
+const GRACE = 10_000;
+
+/** Gives one run to a runner, with its own session at the gateway. Never rejects. */
+export async function execute(stage: Stage, request: RunRequest): Promise<Execution> {
+  const { id, object, finalizing, reasons, signal } = request;
+  const { scope } = stage;
+  const session = new Session(scope, object, request.mayWrite);
+  const { secrets } = session;
+  const namespace = object.metadata.namespace ?? "default";
+  const file = join(stage.scratchDir, `coxswain-kubeconfig-${id}`);
+  let kubeconfig: Promise<string> | undefined;
+  const writeKubeconfig = async () => {
+    session.closed.throwIfAborted();
+    await writeFile(file, stage.proxy.admit(session, namespace), { mode: 0o600, flag: "wx" }).catch((cause) => {
+      throw new Error(`cannot write to the scratch folder ${stage.scratchDir}: ${messageOf(cause)}`, { cause });
+    });
+    return file;
+  };
+  const run: Run = {
+    id,
+    object: structuredClone(object),
+    finalizing,
+    reasons,
+    signal,
+    log: masked(request.log, secrets),
+    client: new Client(session.transport, scope.discovery, namespace),
+    kubeconfig: () => (kubeconfig ??= writeKubeconfig()),
+    step: (step) => request.step({ ...step, name: secrets.apply(step.name) }),
+    event: (event) => request.event({ ...event, message: secrets.apply(event.message) }),
+    mask: secrets.apply,
+    watchedVersion: (ref) =>
+      scope.dependents.isWatching(ref, ref.namespace) ? scope.dependents.known(ref)?.version : undefined,
+  };
+  signal.addEventListener("abort", () => session.close());
+  const outcome = await outcomeOf(stage, run);
+  session.close();
+  await kubeconfig?.catch(() => {}).then(() => rm(file, { force: true }).catch(() => {}));
+  // The status is data that the runner chose to publish, and masking could corrupt it.
+  const { status, ...told } = outcome;
+  const conditions = told.conditions?.map((c) => ({ ...c, message: secrets.applyDeep(c.message) }));
+  const hidden = { status, conditions, details: secrets.applyDeep(told.details) };
+  const result = told.ok ? { ...told, ...hidden } : { ...told, ...hidden, message: secrets.apply(told.message) };
+  return { outcome: result, changed: session.changed };
+}
+
+async function outcomeOf({ runner, pluginName }: Stage, run: Run): Promise<Outcome> {
+  const { signal } = run;
+  let timer: NodeJS.Timeout | undefined;
+  const abandoned = new Promise<never>((_, reject) => {
+    signal.addEventListener("abort", () => {
+      timer = setTimeout(() => {
+        run.log.warn(`The run was cancelled ${GRACE / 1000} s ago and has not ended; it is left behind`);
+        reject(signal.reason);
+      }, GRACE);
+    });
+  });
+  let outcome: Outcome;
+  try {
+    signal.throwIfAborted();
+    const returned: unknown = await Promise.race([runner.run(run), abandoned]);
+    if (!isOutcome(returned)) throw new Error("it returned neither { ok: true } nor { ok: false, message }");
+    outcome = returned;
+  } catch (error) {
+    outcome = { ok: false, message: `The runner ${pluginName} failed: ${messageOf(error)}` };
+  } finally {
+    clearTimeout(timer);
+  }
+  if (!signal.aborted) return outcome;
+  // A cancelled run had lost its access before it ended, so not even its success can be believed.
+  const told = outcome.ok || outcome.message.includes(messageOf(signal.reason)) ? "" : `\n${outcome.message}`;
+  return { ok: false, message: `The run was cancelled: ${messageOf(signal.reason)}${told}`, details: outcome.details };
+}
+
+function isOutcome(value: unknown): value is Outcome {
+  if (!isRecord(value) || !Array.isArray(value.conditions ?? [])) return false;
+  const { ok, message, requeueAfter = 0 } = value;
+  return ok === true ? typeof requeueAfter === "number" && !Number.isNaN(requeueAfter) : typeof message === "string";
+}
+
+function masked(log: Logger, secrets: SecretMask): Logger {
+  const method = (level: Exclude<keyof Logger, "child">): LogMethod => {
+    return (message, fields) => log[level](secrets.applyDeep(message), secrets.applyDeep(fields));
+  };
+  const child: Logger["child"] = (fields) => masked(log.child(secrets.applyDeep(fields)), secrets);
+  return { debug: method("debug"), info: method("info"), warn: method("warn"), error: method("error"), child };
+}

@@ -1,0 +1,26 @@
+import type { Watch } from "@coxswain/watches";
+import type { Reason } from "../contract.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { conditionOf } from "./conditions.ts";
+
+/**
+ * Why a resource that exists at the start runs; undefined when it does not. `checkpoint` says whether a stored entry
+ * describes it as it is now.
+ */
+export function startupReason(watch: Watch, object: KubeObject, checkpoint?: { current: boolean }): Reason | undefined {
+  if (object.metadata.deletionTimestamp) return { type: "deleting" };
+  if (watch.startup === "ignore") return undefined;
+  const behind = watch.manageStatus ? lagOf(object) : undefined;
+  if (checkpoint?.current) return undefined;
+  return { type: behind ?? (checkpoint ? "downtime" : "startup") };
+}
+
+/** What the conditions tell of work left undone, which then goes ahead of the replay. */
+function lagOf(object: KubeObject): "created" | "downtime" | undefined {
+  const [running, successful] = [conditionOf(object, "Running"), conditionOf(object, "Successful")];
+  const { generation } = object.metadata;
+  // Without a generation there may be no status subresource either, and no conditions ever.
+  if (!running && !successful) return generation ? "created" : undefined;
+  const observed = (successful ?? running)?.observedGeneration ?? generation;
+  return observed !== generation || running?.reason === "Running" ? "downtime" : undefined;
+}

@@ -1,0 +1,79 @@
+import { mkdir } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { resolve } from "node:path";
+import type { Registry } from "prom-client";
+import { GatewayProxy } from "./gateway/proxy.ts";
+import { messageOf } from "./kube/api-error.ts";
+import { Client } from "./kube/client.ts";
+import { connect } from "./kube/connection.ts";
+import { loadClusterConfig } from "./kube/kubeconfig.ts";
+import { rateLimiter, respectRetryAfter } from "./kube/throttle.ts";
+import type { Transport } from "./kube/transport.ts";
+import { soleReplica } from "./leadership/leadership.ts";
+import type { OperatorOptions } from "./operator-options.ts";
+import { EventRecorder } from "./telemetry/events.ts";
+import { History } from "./telemetry/history.ts";
+import { type Logger, silentLogger } from "./telemetry/logger.ts";
+import { Metrics } from "./telemetry/metrics.ts";
+import { type RequestSource, requestCounter } from "./telemetry/request-metrics.ts";
+
+export type Services = Awaited<ReturnType<typeof openServices>>;
+
+const TEN_HOURS = 36_000_000;
+const unchanged = (next: Transport) => next;
+
+/** Opens what all watches of one operator share, and fills in the defaults of its options. */
+export async function openServices(options: OperatorOptions, registry: Registry) {
+  const { env = {}, log = silentLogger, name: operatorName = "coxswain", intercept = unchanged } = options;
+  const cluster = options.cluster ?? loadClusterConfig(env);
+  const scratchDir = resolve(options.scratchDir ?? tmpdir());
+  // Handlers need no scratch files, and a run that does says so when it fails.
+  await mkdir(scratchDir, { recursive: true, mode: 0o700 }).catch(() => {});
+
+  const connection = connect(cluster, env);
+  const count = requestCounter(registry, new URL(cluster.cluster.server).host);
+  const limit = options.rateLimit ? rateLimiter(options.rateLimit) : unchanged;
+  const direct = (source: RequestSource) => count(intercept(connection.transport), source);
+  const client = new Client(respectRetryAfter(limit(direct("operator"))), undefined, cluster.namespace);
+  const upstream = respectRetryAfter(limit(direct("run")));
+  const leaseClient = new Client(direct("operator"), undefined, cluster.namespace);
+  const leadership = options.leadership?.({ client: leaseClient, log, metrics: registry }) ?? soleReplica;
+  const events = new EventRecorder(client, log, operatorName);
+  const closing = new AbortController();
+  const proxy = new GatewayProxy(options.proxy?.allowAnonymous ? { transport: upstream } : undefined);
+  await listen(proxy, options.proxy, log);
+
+  return {
+    log,
+    client,
+    leadership,
+    events,
+    operatorName,
+    history: new History(),
+    metrics: new Metrics(registry, options.resourceMetrics ?? false),
+    namespaces: [...new Set(options.namespaces)],
+    reconcilePeriod: options.reconcilePeriod ?? TEN_HOURS,
+    idleTimeout: options.watchIdleTimeout ?? 60_000,
+    gateway: { upstream, discovery: client.discovery, injectOwner: options.injectOwnerRef ?? true },
+    stage: { proxy, scratchDir },
+    runnerHost: { log, env, projectDir: resolve(options.projectDir ?? "."), scratchDir, metrics: registry },
+    /** Aborts when the operator has no more time for retries. */
+    closing: closing.signal,
+    hurry: () => closing.abort(),
+    async close() {
+      await Promise.all([events.close(), proxy.close()]);
+      await connection.close();
+    },
+  };
+}
+
+async function listen(proxy: GatewayProxy, settings: OperatorOptions["proxy"], log: Logger): Promise<void> {
+  const { port = 0, portIsOptional } = settings ?? {};
+  try {
+    await proxy.listen(port);
+  } catch (cause) {
+    if (!portIsOptional) throw new Error(`the proxy cannot listen on port ${port}: ${messageOf(cause)}`, { cause });
+    await proxy.listen(0);
+    log.info(`Port ${port} is taken, so the proxy listens at ${proxy.url}`);
+  }
+}

@@ -1,0 +1,15 @@
+import { hash } from "node:crypto";
+
+/** A short digest, to tell texts apart. */
+export function digest(text: string): string {
+  return hash("sha256", text, "base64url").slice(0, 16);
+}
+
+/** A whole number below `count` that is the same for this text in every process and release. */
+export function slotOf(text: string, count: number): number {
+  return count === 1 ? 0 : hash("sha256", text, "buffer").readUInt32BE() % count;
+}
+
+export function truncate(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}

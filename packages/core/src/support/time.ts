@@ -1,0 +1,32 @@
+import { setTimeout as wait } from "node:timers/promises";
+
+// Node fires a longer timer at once.
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** Doubles with each failure, counted from 1, and adds jitter so that those who failed together part ways. */
+export function backoff(failures: number, { initial, max }: { initial: number; max: number }): number {
+  return Math.min(max, jittered(initial * 2 ** (failures - 1)));
+}
+
+/** Up to a tenth longer. */
+export function jittered(duration: number): number {
+  return duration * (1 + Math.random() / 10);
+}
+
+/** Ends early, without an error, when the signal aborts. */
+export async function pause(duration: number, signal?: AbortSignal): Promise<void> {
+  await wait(duration, undefined, { signal }).catch(() => {});
+}
+
+/** Waits for `promise`, but no longer than `limit`. Resolves to whether it was in time. */
+export async function within(limit: number, promise: Promise<unknown>): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<false>((resolve) => {
+    timer = setTimeout(resolve, Math.min(limit, LONGEST_TIMER), false);
+  });
+  try {
+    return await Promise.race([promise.then(() => true), late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

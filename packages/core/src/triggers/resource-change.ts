@@ -1,0 +1,41 @@
+import type { Watch } from "@coxswain/watches";
+import type { Reason } from "../contract.ts";
+import { stringifyJson } from "../kube/json.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { RECONCILE_PERIOD, RUN_NOW } from "../reconcile/annotations.ts";
+import { describeChange } from "./describe-change.ts";
+import { changedPaths, fieldsOf, isStatus, isUnder } from "./fields.ts";
+
+const FINALIZERS = ["metadata", "finalizers"];
+const ANNOTATIONS = ["metadata", "annotations"];
+
+/** Judges a change of a watched resource itself. */
+export function reasonsIn(watch: Watch, before: KubeObject, after: KubeObject): Reason[] {
+  const { generation, deletionTimestamp, annotations, managedFields } = after.metadata;
+  if (deletionTimestamp && !before.metadata.deletionTimestamp) return [{ type: "deleting" }];
+  // Most events are writes of the status, which this settles without digests.
+  if (generation && resourceState(watch, before) === resourceState(watch, after)) return [];
+
+  const counted = [watch.watchAnnotationsChanges ? ANNOTATIONS : [...ANNOTATIONS, RECONCILE_PERIOD]];
+  const paths = changedPaths(fieldsOf(before), fieldsOf(after)).filter((path) => {
+    if (isStatus(path) || isUnder(path, [FINALIZERS, [...ANNOTATIONS, RUN_NOW]])) return false;
+    return path[0] !== "metadata" || (path.length > 1 && (!generation || isUnder(path, counted)));
+  });
+  const reasons: Reason[] = [];
+  if (paths.length > 0 || generation !== before.metadata.generation) {
+    reasons.push({ type: "changed", ...describeChange(paths, managedFields) });
+  }
+  const request = annotations?.[RUN_NOW];
+  if (request !== undefined && request !== before.metadata.annotations?.[RUN_NOW]) {
+    reasons.push({ type: "requested", ...describeChange([[...ANNOTATIONS, RUN_NOW]], managedFields) });
+  }
+  return reasons;
+}
+
+/** Differs after any change of the resource that would be a reason. */
+export function resourceState(watch: Watch, { metadata }: KubeObject): string {
+  const { generation, resourceVersion, annotations = {} } = metadata;
+  if (!generation) return resourceVersion;
+  const counted = watch.watchAnnotationsChanges ? annotations : [annotations[RUN_NOW], annotations[RECONCILE_PERIOD]];
+  return generation + stringifyJson(counted);
+}

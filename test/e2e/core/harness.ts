@@ -1,0 +1,115 @@
+import { createOperator, type OperatorOptions, type Outcome, type Run, type RunnerPlugin } from "@coxswain/core";
+import { resolveWatches } from "@coxswain/watches";
+import type { TestContext } from "vitest";
+import { client, cluster, type sandbox, until } from "../support/cluster.ts";
+
+export type Box = Awaited<ReturnType<typeof sandbox>>;
+export type Script = (run: Run) => Promise<Outcome | unknown> | Outcome | unknown;
+
+export interface Setup {
+  /** Keys of the watch. */
+  watch?: Record<string, unknown>;
+  /** What each run does. It succeeds unless this throws or returns an outcome. */
+  script?: Script;
+  options?: Partial<OperatorOptions>;
+  runner?: Record<string, unknown>;
+}
+
+/** Starts an operator in this process on the sandbox's kind and namespace, with a runner that records its runs. */
+export async function operate(context: TestContext, box: Box, { watch, script, options, runner }: Setup = {}) {
+  const runs: Run[] = [];
+  const lines: string[] = [];
+  const plugin: RunnerPlugin = {
+    contract: 1,
+    name: "scripted",
+    options: { "~standard": { version: 1, vendor: "test", validate: (value) => ({ value }) } },
+    create: () => ({
+      fingerprint: "1",
+      ...runner,
+      async run(run) {
+        runs.push(run);
+        const result = await script?.(run);
+        return typeof (result as Outcome)?.ok === "boolean" ? (result as Outcome) : { ok: true };
+      },
+    }),
+  };
+  const record = (level: string) => (message: string, fields?: object) =>
+    void lines.push(`${level} ${message} ${JSON.stringify(fields ?? {})}`);
+  const log = { debug() {}, info: record("info"), warn: record("warn"), error: record("error"), child: () => log };
+  const operator = createOperator({
+    watches: resolveWatches([{ ...box.gvk, runner: "scripted", ...watch }], { env: {}, cwd: "." }),
+    runners: [plugin],
+    cluster: { ...cluster.config, namespace: box.namespace },
+    namespaces: [box.namespace],
+    shutdownTimeout: 2000,
+    log,
+    ...options,
+  });
+  context.onTestFinished(() => operator.stop());
+  await operator.start();
+
+  const kind = (watch?.kind as string) ?? box.kind;
+  const why = (name: string) => operator.explain({ kind, name })[0];
+  const runsOf = (name: string) => runs.filter((run) => run.object.metadata.name === name);
+  const isIdle = (name: string) => {
+    const { runs = [], next } = why(name) ?? {};
+    return runs[0]?.result !== "running" && (next?.reasons ?? []).every(({ type }) => type === "resync");
+  };
+  return {
+    operator,
+    runs,
+    lines,
+    why,
+    runsOf,
+    warnings: () => lines.filter((line) => line.startsWith("warn")),
+    /** Waits until the start-up decision has been made for every resource. */
+    watching: () => until("the watch", () => lines.some((line) => line.startsWith("info Watching"))),
+    /** Waits until the resource has had `count` runs and has none waiting, and returns the last. */
+    ran: (name: string, count = 1) =>
+      until(`run ${count} of ${name}`, () => runsOf(name).length >= count && isIdle(name) && runsOf(name).at(-1)),
+    /** Waits until that many events have been judged to be no reason: the proof that a run will not come. */
+    ignored: (name: string, cause: string, count = 1) =>
+      until(`${count} events of ${name} ignored as ${cause}`, () => {
+        const alike = why(name)?.ignored.filter((event) => event.cause === cause) ?? [];
+        return alike.reduce((sum, event) => sum + event.count, 0) >= count && isIdle(name) && alike;
+      }),
+  };
+}
+
+export function configMap(name: string, data: Record<string, string> = {}, metadata: object = {}) {
+  return { apiVersion: "v1", kind: "ConfigMap", metadata: { name, ...metadata }, data };
+}
+
+export function deployment(name: string, replicas = 1) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: "web", image: "nginx:1.27" }] } };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name },
+    spec: { replicas, selector: { matchLabels: labels }, template },
+  };
+}
+
+/** Patches an object as the field manager `someone`. */
+export function editAsSomeone(path: string, patch: object) {
+  const headers = { "content-type": "application/merge-patch+json" };
+  return client.request({
+    method: "PATCH",
+    path: `${path}?fieldManager=someone`,
+    headers,
+    body: JSON.stringify(patch),
+  });
+}
+
+/** A promise that the test opens, to hold a run at a known point. */
+export function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+export const typesOf = (run: Run) => run.reasons.map(({ type }) => type);
+export const nameOf = (run: Run) => run.object.metadata.name;
