@@ -4,7 +4,7 @@ const entry = { index: "src/index.ts", testing: "src/testing/index.ts" };
 
 export default defineConfig({
   entry: { ...entry, "handler-thread": "src/thread/main.ts" },
-  dts: { entry },
+  dts: { entry, resolve: [/^@kubernetes\/client-node/, /^\./] },
   format: "esm",
   target: "node20",
   clean: true,

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { Client, connect } from "@coxswain/core";
-import { ControlPlane } from "@coxswain/core/testing";
+import { Cluster, ControlPlane } from "@coxswain/core/testing";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { client, cluster, sandbox, until } from "../support/cluster.ts";
 
@@ -22,6 +23,22 @@ test.concurrent("keeps its data over a restart, forgets its history when compact
 
   await plane.stop();
   expect(existsSync(dirname(plane.kubeconfig))).toBe(false);
+});
+
+test.concurrent("ends, and removes its data, when the process that started it is killed", async () => {
+  const parent = execa("jiti", [`${import.meta.dirname}/fixtures/orphan.ts`], { preferLocal: true, reject: false });
+  const { value: kubeconfig } = await parent[Symbol.asyncIterator]().next();
+  await using orphan = new Cluster(kubeconfig);
+  const version = () => orphan.client.request({ method: "GET", path: "/version" });
+  expect(await version()).toMatchObject({ major: "1" });
+  parent.kill("SIGKILL");
+  await until("the API server to end", () =>
+    version().then(
+      () => false,
+      (error) => error.code === "ECONNREFUSED",
+    ),
+  );
+  await until("the data to go", () => !existsSync(dirname(kubeconfig)));
 });
 
 test.concurrent("a server that cannot start is reported with its log", async () => {

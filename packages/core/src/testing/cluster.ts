@@ -8,6 +8,8 @@ import { Client } from "../kube/client.ts";
 import { type Connection, connect } from "../kube/connection.ts";
 import { type ClusterConfig, loadClusterConfig } from "../kube/kubeconfig.ts";
 import { type KubeObject, type Manifest, refOf, type TypeRef, typeOf } from "../kube/objects.ts";
+import { createOperator, type Operator } from "../operator.ts";
+import type { OperatorOptions } from "../operator-options.ts";
 import { readManifests } from "./manifests.ts";
 import { until } from "./until.ts";
 
@@ -101,6 +103,13 @@ export class Cluster implements AsyncDisposable {
     const kubeconfig = join(this.#scratchDir, unique(name));
     writeKubeconfig(kubeconfig, { cluster: this.config.cluster, user: status, namespace });
     return { token: status.token, kubeconfig, config: loadClusterConfig({}, kubeconfig) };
+  }
+
+  /** Starts an operator on this cluster, with this process's environment. Disposing of it stops it. */
+  async startOperator(options: OperatorOptions): Promise<Operator> {
+    const operator = createOperator({ cluster: this.config, env: process.env, ...options });
+    await operator.start();
+    return operator;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,4 +1,6 @@
 export { Cluster, type DefinedKind, type Identity, type KindOptions } from "./cluster.ts";
+export { conformance } from "./conformance/cases.ts";
+export type { Subject } from "./conformance/trial.ts";
 export { ControlPlane, type ControlPlaneOptions } from "./control-plane/control-plane.ts";
 export { freePort } from "./control-plane/free-port.ts";
 export { readManifests } from "./manifests.ts";

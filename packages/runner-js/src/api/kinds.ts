@@ -1,4 +1,5 @@
-import type * as k8s from "@kubernetes/client-node";
+// Types only. The build copies those in use, so that this package does not depend on the client.
+import type * as k8s from "@kubernetes/client-node/dist/gen/models/all.js";
 
 /** The types of kinds, by `apiVersion` and `kind`. Add your own with `declare module "@coxswain/runner-js"`. */
 export interface Kinds {

@@ -1,0 +1,6 @@
+apiVersion: scripts.example.com/v1
+kind: Greeting
+metadata:
+  name: hello
+spec:
+  to: world

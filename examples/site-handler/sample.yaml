@@ -1,0 +1,7 @@
+apiVersion: sites.example.com/v1
+kind: Site
+metadata:
+  name: blog
+spec:
+  siteTitle: My blog
+  replicaCount: 2
