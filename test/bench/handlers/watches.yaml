@@ -1,0 +1,4 @@
+- group: bench.example.com
+  version: v1
+  kind: Note
+  handler: ./handler.ts
