@@ -1,0 +1,56 @@
+// Records the declarations that the built packages export, and those that they lead to. `--check` only compares.
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import ts from "typescript";
+
+const RECORD = "public-api.txt";
+// The models of Kubernetes' own kinds, which runner-js copies.
+const FOREIGN = /^V\d\w+$/;
+
+const entries = readdirSync("packages").flatMap((folder) => {
+  const { name, exports } = JSON.parse(readFileSync(`packages/${folder}/package.json`, "utf8"));
+  const dir = resolve("packages", folder);
+  return Object.entries(exports)
+    .filter(([, { types }]) => types)
+    .map(([path, { types }]) => ({ name: name + path.slice(1), dir, file: resolve(dir, types) }));
+});
+const program = ts.createProgram(
+  entries.map(({ file }) => file),
+  { module: ts.ModuleKind.NodeNext, types: [], noLib: true },
+);
+const checker = program.getTypeChecker();
+const printer = ts.createPrinter({ removeComments: true });
+const targetOf = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol);
+const seen = new Set();
+
+function declarationsOf(symbol, dir) {
+  const statements = (symbol.declarations ?? [])
+    .map((node) => (ts.isVariableDeclaration(node) ? node.parent.parent : node))
+    .filter((node) => node.parent && ts.isSourceFile(node.parent) && node.parent.fileName.startsWith(`${dir}/dist/`));
+  if (statements.length === 0 || seen.has(symbol) || FOREIGN.test(symbol.name)) return [];
+  seen.add(symbol);
+  const texts = statements.map((node) => printer.printNode(ts.EmitHint.Unspecified, node, node.parent));
+  const visit = (node) => {
+    const used = ts.isIdentifier(node) && checker.getSymbolAtLocation(node);
+    if (used) texts.push(...declarationsOf(targetOf(used), dir));
+    ts.forEachChild(node, visit);
+  };
+  statements.forEach(visit);
+  return texts;
+}
+
+const sections = entries.map(({ name, dir, file }) => {
+  const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)));
+  const names = exported.map((symbol) => `export ${symbol.name}`).sort();
+  const declarations = exported.flatMap((symbol) => declarationsOf(targetOf(symbol), dir)).sort();
+  return [`# ${name}`, names.join("\n"), ...declarations].join("\n\n").replace(/^ +private .*\n/gm, "");
+});
+const input = `Written by \`npm run api\`. A line that changes or goes may break users.\n\n${sections.join("\n\n")}\n`;
+
+if (!process.argv.includes("--check")) {
+  writeFileSync(RECORD, input);
+} else if (spawnSync("diff", ["-u", RECORD, "-"], { input, stdio: ["pipe", 1, 2] }).status !== 0) {
+  console.error("The public API has changed. If that is meant, run `npm run api` and add a changeset.");
+  process.exitCode = 1;
+}
