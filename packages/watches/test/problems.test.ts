@@ -71,6 +71,7 @@ test.each([
   [`${STORE}  finalizer: { name: a.b/c, role: store, varz: {} }`, `5:42 unknown key "varz" (did you mean "vars"?)`],
   [`${STORE}  kind: Shop`, `5:3 "kind" is given twice`],
   [`${STORE}---\n${STORE}`, "5:1 only the first YAML document is read"],
+  [STORE.replace("Store", "store"), `3:3 the kind "store" starts in lower case`],
   ["# nothing yet\n", "there are no watches"],
   ["- { version: v1, kind: A, handler: store.ts, markUnsafe: true }", "means nothing to a handler"],
   [`${STORE}${STORE.replace("role: store", "role: absent\n  enabled: false")}`, `the role "absent" does not exist`],

@@ -12,6 +12,9 @@ export function resolveWatch(checked: CheckedWatch, context: Context): Watch | u
   const watch = applyOverrides(checked, context);
   const { report } = context;
   const runner = chooseRunner(watch, context);
+  if (/^[a-z]/.test(watch.kind)) {
+    report("warning", ["kind"], `the kind "${watch.kind}" starts in lower case`, "spell it exactly as its CRD does");
+  }
   const settings: Omit<Watch, "runner"> = {
     group: watch.group,
     version: watch.version,

@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { type ProjectFlags, projectFlags } from "../../flags/project.ts";
+
+export interface DevFlags extends ProjectFlags {
+  kubeconfig?: string;
+  once?: boolean;
+  test?: string;
+  toolsDir?: string;
+}
+
+const DETAILS = `
+CRDs come from config/crd/bases/, crds/ or crd.yaml, and samples from config/samples/, samples/ or sample.yaml.
+The local control plane has no nodes: objects are stored, validated and collected, but no pod runs.`;
+
+export function defineDev(program: Command): void {
+  const command = program
+    .command("dev")
+    .summary("run the project on a local control plane, and again on each save")
+    .description(
+      "Starts a control plane, installs the CRDs and samples, runs the operator, and restarts it on each save.",
+    )
+    .argument("[run-flags...]", "after --, further flags of `coxswain run`")
+    .option("--once", "exit when each sample has run: with 0 if all succeeded")
+    .option("--test <command>", "like --once, then run this shell command with KUBECONFIG and the tools on PATH")
+    .option("--kubeconfig <path>", "use this cluster in place of a local one; what is installed there stays")
+    .option(
+      "--tools-dir <path>",
+      "where the control plane and Ansible are installed (default: ~/.cache/coxswain/tools)",
+    )
+    .addHelpText("after", DETAILS)
+    .action(async (runFlags, flags) => (await import("./dev.ts")).dev(flags, runFlags));
+  for (const option of projectFlags()) command.addOption(option);
+}

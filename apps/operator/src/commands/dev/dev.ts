@@ -1,0 +1,87 @@
+import { join, resolve } from "node:path";
+import { type Environment, messageOf } from "@coxswain/core";
+import { Cluster, ControlPlane } from "@coxswain/core/testing";
+import { loadWatches, type Watch } from "@coxswain/watches";
+import { execa } from "execa";
+import { environmentOf } from "../../project/load.ts";
+import { readDefinitions } from "../../project/manifests.ts";
+import { aborted, stopSignal } from "../../signals.ts";
+import { counted, shellWord } from "../../terminal.ts";
+import type { DevFlags } from "./command.ts";
+import { spawnOperator } from "./operator-process.ts";
+import { reinstall, showSamples } from "./samples.ts";
+import { Saves } from "./saves.ts";
+import { type Session, say } from "./session.ts";
+import { prepareTools } from "./tools.ts";
+
+export async function dev(flags: DevFlags, runFlags: string[]): Promise<void> {
+  const signal = stopSignal();
+  try {
+    await develop(flags, runFlags, signal);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  if (signal.aborted && (flags.once || flags.test)) throw new Error("stopped before each sample had run");
+}
+
+async function develop(flags: DevFlags, runFlags: string[], signal: AbortSignal): Promise<void> {
+  const watches = await loadWatches(flags.watchesFile, { env: environmentOf(flags) });
+  const { binDir, env: toolsEnv } = await prepareTools(watches, flags, signal);
+  if (!flags.kubeconfig) say("starting a local control plane");
+  await using cluster = flags.kubeconfig ? new Cluster(flags.kubeconfig) : await ControlPlane.start({ binDir, signal });
+  const definitions = await cluster.install(await readDefinitions());
+  say(`installed ${counted(definitions.length, "CRD")} on ${cluster.config.cluster.server}`);
+  // Started after the CRDs, the garbage collector knows them at once.
+  if (cluster instanceof ControlPlane) await cluster.startControllers();
+
+  const env = { ANSIBLE_GATHERING: "explicit", ...environmentOf(flags), ...toolsEnv, KUBECONFIG: cluster.kubeconfig };
+  const program = flags.kubeconfig ? "kubectl" : shellWord(join(binDir, "kubectl"));
+  const session: Session = {
+    cluster,
+    watches,
+    signal,
+    kubectl: `${program} --kubeconfig ${shellWord(cluster.kubeconfig)}`,
+    startOperator: () => spawnOperator(flags, runFlags, env),
+  };
+  await (flags.once || flags.test ? runOnce(session, flags.test, env) : runOnEachSave(session, flags.watchesFile));
+}
+
+async function runOnce(session: Session, test: string | undefined, env: Environment): Promise<void> {
+  const { signal } = session;
+  await using operator = await session.startOperator();
+  const succeeded = await Promise.race([showSamples(session, operator), aborted(signal)]);
+  if (!succeeded) throw new Error("a run failed");
+  if (!test) return;
+  say(`testing: ${test}`);
+  const { failed } = await execa(test, {
+    shell: true,
+    env,
+    extendEnv: false,
+    stdio: "inherit",
+    cancelSignal: signal,
+    reject: false,
+  });
+  if (failed) throw new Error("the test failed");
+}
+
+async function runOnEachSave(session: Session, watchesFile: string): Promise<void> {
+  const { signal, watches, cluster } = session;
+  await using saves = await Saves.under([resolve("."), resolve(watchesFile), ...watches.flatMap(codeOf)]);
+  const stopped = aborted(signal);
+  for (let first = true; !signal.aborted; first = false) {
+    await using operator = await session.startOperator();
+    let awaitsSave = true;
+    operator.ended.onabort = () =>
+      awaitsSave && !signal.aborted && say("the operator has ended; save a file to start it again");
+    const installed = first ? showSamples(session, operator) : reinstall(cluster);
+    installed.catch((error) => operator.ended.aborted || say(messageOf(error), "red"));
+    const changed = await Promise.race([saves.next(), stopped]);
+    awaitsSave = false;
+    say(changed ? `${changed.slice(0, 3).join(", ")} changed; restarting` : "cleaning up");
+  }
+}
+
+/** A role may live outside the project, on the roles path. */
+function codeOf({ runner: { options } }: Watch): string[] {
+  return [options.role, options.playbook, options.handler].filter((path) => typeof path === "string");
+}

@@ -1,0 +1,47 @@
+import { relative, sep } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { watch } from "chokidar";
+
+// Hidden files, dependencies, and what editors and runs leave behind.
+const NOISE = /^\.(?!\.$)|^(?:node_modules|__pycache__|venv|4913)$|~$|\.(?:log|retry|pyc|sw.|tmp)$/;
+// An editor, or git, writes several files in a row.
+const SETTLE = 150;
+
+/** Watches files and folders for changes. */
+export class Saves implements AsyncDisposable {
+  readonly #changed = new Set<string>();
+  readonly #watcher;
+  #wake = () => {};
+
+  private constructor(paths: string[]) {
+    const isNoise = (path: string) => !paths.includes(path) && NOISE.test(path.split(sep).at(-1) ?? "");
+    this.#watcher = watch(paths, { ignoreInitial: true, ignored: isNoise, ignorePermissionErrors: true });
+    this.#watcher.on("all", (_, path) => {
+      this.#changed.add(relative(".", path));
+      this.#wake();
+    });
+  }
+
+  static async under(paths: string[]): Promise<Saves> {
+    const saves = new Saves(paths);
+    await new Promise<void>((resolve, reject) => saves.#watcher.on("ready", resolve).on("error", reject));
+    return saves;
+  }
+
+  /** Resolves to the files that have changed since the last call, as soon as there are some. */
+  async next(): Promise<string[]> {
+    if (this.#changed.size === 0) {
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+      });
+    }
+    await sleep(SETTLE);
+    const changed = [...this.#changed];
+    this.#changed.clear();
+    return changed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#watcher.close();
+  }
+}

@@ -1,0 +1,20 @@
+import type { Cluster } from "@coxswain/core/testing";
+import type { Watch } from "@coxswain/watches";
+import { paintFor, printable, type Style } from "../../terminal.ts";
+import type { OperatorProcess } from "./operator-process.ts";
+
+export interface Session {
+  cluster: Cluster;
+  watches: Watch[];
+  /** Aborts on Ctrl-C. */
+  signal: AbortSignal;
+  /** The start of a command line that reaches the cluster. */
+  kubectl: string;
+  startOperator(): Promise<OperatorProcess>;
+}
+
+/** A line of `dev` itself, among those of the operator. */
+export function say(message: string, style: Style = "bold"): void {
+  const paint = paintFor(process.stdout);
+  console.log(`${paint("magenta", "dev")} ${paint(style, printable(message))}`);
+}

@@ -1,0 +1,36 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { flag, oneOf } from "../../flags/values.ts";
+
+export interface InitFlags {
+  language: "ansible" | "typescript";
+  group: string;
+  kind: string;
+}
+
+const matching = (pattern: RegExp, expected: string) => (text: string) => {
+  if (pattern.test(text)) return text;
+  throw new InvalidArgumentError(`Expected ${expected}.`);
+};
+
+const group = matching(
+  /^(?=.{1,180}$)[a-z0-9]+(?:-+[a-z0-9]+)*(?:\.[a-z0-9]+(?:-+[a-z0-9]+)*)+$/,
+  "a domain in lower case, such as shop.example.com",
+);
+const kind = matching(
+  /^[A-Z][A-Za-z0-9]{0,49}$/,
+  "up to 50 letters and digits that start with a capital, such as WebSite",
+);
+
+export function defineInit(program: Command): void {
+  program
+    .command("init")
+    .summary("write a working project")
+    .description(
+      "Writes a CRD, watches.yaml, a role or handler, a sample, RBAC, a Dockerfile and a test. It overwrites nothing.",
+    )
+    .argument("[folder]", "made if it is missing", ".")
+    .addOption(flag("--language <name>", "ansible or typescript", oneOf("ansible", "typescript"), "ansible"))
+    .addOption(flag("--group <domain>", "the API group of the new kind", group, "apps.example.com"))
+    .addOption(flag("--kind <name>", "the new kind", kind, "Greeting"))
+    .action(async (folder, flags) => (await import("./init.ts")).init(folder, flags));
+}

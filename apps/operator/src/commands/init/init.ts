@@ -1,0 +1,33 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { pluralOf } from "../../project/manifests.ts";
+import { shellWord } from "../../terminal.ts";
+import type { InitFlags } from "./command.ts";
+
+// The build puts them beside the bundle. Their suffix keeps npm and linters from taking them for its own files.
+const TEMPLATES = fileURLToPath(new URL("templates", import.meta.url));
+const SUFFIX = ".tmpl";
+
+export async function init(folder: string, { language, group, kind }: InitFlags): Promise<void> {
+  const values: Record<string, string> = { GROUP: group, KIND: kind, NAME: kind.toLowerCase(), PLURAL: pluralOf(kind) };
+  const fill = (text: string) => text.replace(/__([A-Z]+)__/g, (written, name) => values[name] ?? written);
+  const files: { path: string; text: string }[] = [];
+  for (const source of ["common", language].map((name) => join(TEMPLATES, name))) {
+    for (const name of (await readdir(source, { recursive: true })).filter((entry) => entry.endsWith(SUFFIX))) {
+      const text = fill(await readFile(join(source, name), "utf8"));
+      files.push({ path: join(folder, fill(name.slice(0, -SUFFIX.length))), text });
+    }
+  }
+
+  const taken = files.map(({ path }) => path).filter(existsSync);
+  if (taken.length > 0)
+    throw new Error(`nothing was written, because these exist: ${taken.join(", ")}. Name a new folder`);
+  for (const { path, text } of files.sort((a, b) => a.path.localeCompare(b.path))) {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, text, { flag: "wx", mode: text.startsWith("#!") ? 0o777 : 0o666 });
+    console.log(`wrote ${path}`);
+  }
+  console.log(`\nRun it:\n  ${folder === "." ? "" : `cd ${shellWord(folder)} && `}coxswain dev`);
+}

@@ -1,0 +1,51 @@
+import { type ApiRequest, isRecord, parseJson, type RequestTarget, stringifyJson } from "@coxswain/core";
+import { parse } from "yaml";
+
+const CONNECTING = ["exec", "attach", "portforward", "proxy"];
+const PREVIEWABLE = [undefined, "status", "scale"];
+
+export const isRead = ({ method }: ApiRequest): boolean => method === "GET" || method === "HEAD";
+
+/** Whether the request could have an effect that `dryRun` does not prevent. */
+export function hasNoDryRun(request: ApiRequest, target?: RequestTarget): boolean {
+  if (request.headers?.upgrade || CONNECTING.includes(target?.subresource ?? "")) return true;
+  return !isRead(request) && !(target && PREVIEWABLE.includes(target.subresource));
+}
+
+/** Asks for an answer that can be read here; every client also takes JSON. */
+export function forJson(request: ApiRequest): ApiRequest {
+  return { ...request, headers: { ...request.headers, accept: "application/json", "accept-encoding": "identity" } };
+}
+
+export function asDryRun(request: ApiRequest): ApiRequest {
+  const [path, ...query] = request.path.split("?");
+  const search = new URLSearchParams(query.join("?"));
+  search.set("dryRun", "All");
+  const dry = forJson({ ...request, path: `${path}?${search}` });
+  if (request.method !== "DELETE") return dry;
+  // The server ignores the query of a DELETE that has a body, and would really delete.
+  const { "content-length": _, ...headers } = dry.headers ?? {};
+  const body = stringifyJson({ preconditions: bodyOf(request)?.preconditions, dryRun: ["All"] });
+  return { ...dry, headers: { ...headers, "content-type": "application/json" }, body };
+}
+
+/** Undefined for a body that is no object, or is in protobuf. */
+export function bodyOf({ body = "", headers }: ApiRequest): Record<string, unknown> | undefined {
+  try {
+    const text = body.toString();
+    const value = headers?.["content-type"]?.includes("yaml") && !text.startsWith("{") ? parse(text) : parseJson(text);
+    return isRecord(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** RFC 7386. */
+export function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isRecord(patch)) return patch;
+  const base = isRecord(target) ? target : {};
+  const patched = Object.entries(patch).map(([key, value]) => [key, mergePatch(base[key], value)]);
+  return Object.fromEntries(
+    Object.entries({ ...base, ...Object.fromEntries(patched) }).filter(([, value]) => value !== null),
+  );
+}

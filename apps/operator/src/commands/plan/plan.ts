@@ -1,0 +1,52 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Client, connect, type KubeObject, loadClusterConfig, type Manifest, refOf, runOnce } from "@coxswain/core";
+import { readManifests } from "@coxswain/core/testing";
+import { createLogger } from "../../log/logger.ts";
+import { loadProject } from "../../project/load.ts";
+import { isOfKind } from "../../project/manifests.ts";
+import { stopSignal } from "../../signals.ts";
+import { paintFor } from "../../terminal.ts";
+import type { PlanFlags } from "./command.ts";
+import { Preview } from "./preview.ts";
+import { renderPlan } from "./render.ts";
+
+export async function plan(file: string, flags: PlanFlags): Promise<void> {
+  const log = createLogger({ zapEncoder: "console" });
+  const project = await loadProject(flags, log);
+  const watches = project.watches.filter(({ enabled }) => enabled);
+  const resources = (await readManifests(file)).filter((manifest) =>
+    watches.some((watch) => isOfKind(manifest, watch)),
+  );
+  const [resource] = resources;
+  if (!resource || resources.length > 1) {
+    const kinds = watches.map(({ kind }) => kind).join(", ");
+    throw new Error(`${file} must hold one resource of a watched kind (${kinds}), and it has ${resources.length}`);
+  }
+
+  const cluster = loadClusterConfig(project.env, flags.kubeconfig);
+  const preview = new Preview();
+  const connection = connect(cluster, project.env);
+  const client = new Client(preview.intercept(connection.transport), undefined, flags.namespace ?? cluster.namespace);
+  const object = await asItWouldBeStored(resource, client).finally(() => connection.close());
+
+  // Beside a real operator, a plan must not mix with that one's artifacts.
+  const scratchDir = await mkdtemp(join(tmpdir(), "coxswain-plan-"));
+  const options = { ...project, watches: watches.filter((watch) => isOfKind(object, watch)), cluster, log, scratchDir };
+  const outcome = await runOnce({ ...options, intercept: preview.intercept }, object, stopSignal()).finally(() =>
+    rm(scratchDir, { recursive: true, force: true }),
+  );
+
+  console.log(renderPlan(preview, paintFor(process.stdout)));
+  if (!outcome.ok) throw new Error(`the run failed, so the plan is incomplete: ${outcome.message}`);
+}
+
+/** Lets the server validate the resource and fill in its defaults. One that exists keeps its identity and status. */
+async function asItWouldBeStored(resource: Manifest, client: Client): Promise<KubeObject> {
+  const live = resource.metadata.name ? await client.get(refOf(resource)) : undefined;
+  if (!live) return client.create({ ...resource, metadata: { ...resource.metadata, resourceVersion: undefined } });
+  const labels = { ...live.metadata.labels, ...resource.metadata.labels };
+  const annotations = { ...live.metadata.annotations, ...resource.metadata.annotations };
+  return client.replace({ ...resource, status: live.status, metadata: { ...live.metadata, labels, annotations } });
+}

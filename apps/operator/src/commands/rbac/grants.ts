@@ -1,0 +1,65 @@
+import type { Gvk, Watch } from "@coxswain/watches";
+import { type Definition, definitionOf, pluralOf } from "../../project/manifests.ts";
+import type { SeenRequest } from "../../project/seen-requests.ts";
+
+export interface Grant {
+  group: string;
+  resource: string;
+  verbs: string[];
+  /** Needed only in the operator's own namespace. */
+  local?: boolean;
+}
+
+export interface Evidence {
+  watches: readonly Watch[];
+  definitions: Definition[];
+  seen: SeenRequest[];
+  leaderElect?: boolean;
+}
+
+const CHECKPOINTS = {
+  group: "",
+  resource: "configmaps",
+  verbs: ["list", "create", "patch"],
+};
+const LEASES = {
+  group: "coordination.k8s.io",
+  resource: "leases",
+  verbs: ["get", "list", "watch", "create", "update"],
+};
+const EVENTS = { group: "", resource: "events", verbs: ["create", "patch"] };
+
+export function grantsFor({ watches, definitions, seen, leaderElect }: Evidence): Grant[] {
+  const on = (gvk: Gvk, verbs: string[], subresource = ""): Grant => {
+    const plural = definitionOf(gvk, definitions)?.spec.names.plural ?? pluralOf(gvk.kind);
+    return { group: gvk.group, resource: plural + subresource, verbs };
+  };
+  const forWatch = (watch: Watch): Grant[] => [
+    on(watch, ["get", "list", "watch"]),
+    ...(watch.finalizer ? [on(watch, ["patch"])] : []),
+    ...(watch.manageStatus ? [on(watch, ["patch"], "/status")] : []),
+    ...(watch.startup === "changed" ? [{ ...CHECKPOINTS, local: true }] : []),
+    ...watch.triggers.map((trigger) => on(trigger, ["list", "watch"])),
+  ];
+
+  return [
+    EVENTS,
+    ...(leaderElect ? [{ ...LEASES, local: true }] : []),
+    ...watches.flatMap(forWatch),
+    ...seen.flatMap((request): Grant[] => {
+      const { source, verb, group, resource } = request;
+      if (source === "run") return [{ group, resource, verbs: verbsOfRun(request) }];
+      if (resource === LEASES.resource && group === LEASES.group) return [{ ...LEASES, local: true }];
+      // Dependents are listed and watched. The operator's other requests of ConfigMaps are for checkpoints.
+      if (verb === "watch") return [{ group, resource, verbs: ["list", "watch"] }];
+      return resource === CHECKPOINTS.resource ? [] : [{ group, resource, verbs: [verb] }];
+    }),
+  ];
+}
+
+function verbsOfRun({ verb, resource, code }: SeenRequest): string[] {
+  // A run that creates an object repairs it later, with a patch that may not have been seen yet.
+  if (verb === "create") return resource.includes("/") || resource.endsWith("reviews") ? [verb] : [verb, "patch"];
+  // An apply or update that creates the object needs the right to create it.
+  return code === 201 ? [verb, "create"] : [verb];
+}

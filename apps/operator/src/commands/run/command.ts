@@ -1,0 +1,99 @@
+import { type Command, Option } from "commander";
+import { type LogFlags, logFlags } from "../../flags/logging.ts";
+import { ansibleFlags, type ProjectFlags, projectFlags } from "../../flags/project.ts";
+import { type Address, address, duration, flag, integer, port, toggle } from "../../flags/values.ts";
+
+/** Durations are in milliseconds. */
+export interface RunFlags extends ProjectFlags, LogFlags {
+  kubeconfig?: string;
+  scratchDir?: string;
+  reconcilePeriod: number;
+  maxConcurrentReconciles?: number;
+  injectOwnerRef: boolean;
+  gracefulShutdownTimeout: number;
+  kubeApiQps: number;
+  kubeApiBurst: number;
+  proxyPort?: number;
+  proxyAllowAnonymous?: boolean;
+  whyPort?: number;
+  healthProbeBindAddress: Address | false;
+  metricsBindAddress: Address | false;
+  metricsSecure?: boolean;
+  metricsRequireRbac?: boolean;
+  resourceMetrics?: boolean;
+  leaderElect?: boolean;
+  leaderElectionId?: string;
+  leaderElectionNamespace?: string;
+  leaderElectLeaseDuration: number;
+  leaderElectRenewDeadline: number;
+  shards?: number;
+}
+
+const runningFlags = () => [
+  new Option("--kubeconfig <path>", "default: KUBECONFIG, the pod's service account, ~/.kube/config"),
+  flag("--reconcile-period <duration>", "runs each resource again after this long; 0 is never", duration, "10h"),
+  flag("--max-concurrent-reconciles <n>", "runs at once for each kind (default: sized from the container)", integer(1)),
+  toggle("--inject-owner-ref", "makes a resource the owner of what its runs create", "true"),
+  flag("--graceful-shutdown-timeout <duration>", "how long runs may go on after SIGTERM", duration, "30s"),
+  flag("--kube-api-qps <n>", "API requests a second, those of runs included; 0 is no limit", integer(0), "1000"),
+  flag("--kube-api-burst <n>", "API requests at once before that limit applies", integer(1), "2000"),
+  new Option("--scratch-dir <path>", "the root of all scratch files (default: TMPDIR or /tmp)"),
+];
+
+const serverFlags = () => [
+  flag("--health-probe-bind-address <address>", "serves /healthz and /readyz; 0 is off", address, ":6789"),
+  flag("--metrics-bind-address <address>", "serves /metrics; 0 is off", address, ":8443"),
+  toggle("--metrics-secure", "serves metrics over HTTPS"),
+  toggle("--metrics-require-rbac", "serves metrics only to those whom RBAC allows"),
+  toggle("--resource-metrics", "adds a series with the state of each resource"),
+  flag("--proxy-port <port>", "the runs' API proxy, on loopback (default: 8888, or any if that is taken)", port),
+  toggle("--proxy-allow-anonymous", "lets anything in the pod use the proxy, not only a live run"),
+  flag("--why-port <port>", "answers `coxswain why`, on loopback (default: any)", port),
+];
+
+const replicaFlags = () => [
+  toggle("--leader-elect", "runs resources only while it holds a Lease"),
+  new Option("--leader-election-id <name>", "the name of the Lease and of the operator (default: OPERATOR_NAME)"),
+  new Option("--leader-election-namespace <name>", "the Lease's namespace (default: the operator's own)"),
+  flag("--leader-elect-lease-duration <duration>", "how long others wait for a silent leader", duration, "15s"),
+  flag("--leader-elect-renew-deadline <duration>", "how long a leader goes on without renewing", duration, "10s"),
+  flag("--shards <n>", "shares the resources among all replicas, through this many Leases", integer(1)),
+];
+
+/** Flags that ansible-operator has deprecated, or that change nothing here. */
+const compatibilityFlags = () => [
+  flag("--metrics-addr <address>", "", address),
+  toggle("--enable-leader-election", ""),
+  toggle("--enable-http2", ""),
+  new Option("--leader-elect-resource-lock <kind>"),
+];
+
+const ENVIRONMENT = `
+Environment:
+  WATCH_NAMESPACE                            namespaces to watch, separated by commas; empty is all
+  ENABLE_<KIND>_CONTROLLER                   false turns a watch off
+  MAX_CONCURRENT_RECONCILES_<KIND>_<GROUP>   wins over the flag and the watch
+  ANSIBLE_VERBOSITY_<KIND>_<GROUP>           wins over the flag
+  ANSIBLE_DEBUG_LOGS                         true logs each run's whole output`;
+
+export function defineRun(program: Command): void {
+  const command = program.command("run").description("run the operator, with ansible-operator's flags");
+  const groups = {
+    "Project:": projectFlags(),
+    "Running:": runningFlags(),
+    "Ansible:": ansibleFlags(),
+    "Servers:": serverFlags(),
+    "Replicas:": replicaFlags(),
+    "Logs:": logFlags(),
+  };
+  for (const [heading, options] of Object.entries(groups)) {
+    for (const option of options) command.addOption(option.helpGroup(heading));
+  }
+  for (const option of compatibilityFlags()) command.addOption(option.hideHelp());
+
+  command.addHelpText("after", ENVIRONMENT).action(async ({ metricsAddr, enableLeaderElection, ...flags }) => {
+    const { run } = await import("./run.ts");
+    const metricsBindAddress = metricsAddr ?? flags.metricsBindAddress;
+    await run({ ...flags, metricsBindAddress, leaderElect: flags.leaderElect ?? enableLeaderElection });
+  });
+}

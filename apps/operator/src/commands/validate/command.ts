@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { type ProjectFlags, projectFlags } from "../../flags/project.ts";
+
+export interface ValidateFlags extends ProjectFlags {
+  json?: boolean;
+}
+
+export function defineValidate(program: Command): void {
+  const command = program
+    .command("validate")
+    .summary("check the project without a cluster")
+    .description(
+      "Checks watches.yaml, the YAML of roles and playbooks, handlers, plugins and CRDs, and lists the differences " +
+        "from ansible-operator that touch these watches. Handlers and plugins are imported. Exits with 1 on an error.",
+    )
+    .option("--json", "print { valid, watches, problems, differences } as JSON")
+    .action(async (flags) => (await import("./validate.ts")).validate(flags));
+  for (const option of projectFlags()) command.addOption(option);
+}

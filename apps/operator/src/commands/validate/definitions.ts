@@ -1,0 +1,42 @@
+import type { Problem, Watch } from "@coxswain/watches";
+import { type Definition, definitionOf, readDefinitions, readSamples } from "../../project/manifests.ts";
+import { problemAt, problemsIn } from "../../project/problem.ts";
+
+/** Holds the watches against the CRDs that the project has. A kind of another group may be defined elsewhere. */
+export async function definitionProblems(watches: Watch[]): Promise<readonly Problem[]> {
+  let definitions: Definition[];
+  try {
+    [definitions] = await Promise.all([readDefinitions(), readSamples()]);
+  } catch (error) {
+    return problemsIn(error);
+  }
+
+  return watches.flatMap((watch) => {
+    const found = watch.enabled ? mismatch(watch, definitions) : undefined;
+    return found ? problemAt(watches, watch, [found.key], found.problem) : [];
+  });
+}
+
+function mismatch(
+  watch: Watch,
+  definitions: Definition[],
+): { key: string; problem: Omit<Problem, "path"> } | undefined {
+  const definition = definitionOf(watch, definitions);
+  if (!definition) {
+    const siblings = definitions.filter(({ spec }) => spec?.group === watch.group).map(({ spec }) => spec.names?.kind);
+    if (siblings.length === 0) return undefined;
+    const message = `the project has no CRD of ${watch.kind}`;
+    return { key: "kind", problem: { severity: "warning", message, hint: `it has ${siblings.join(", ")}` } };
+  }
+  const served = definition.spec.versions?.filter((version) => version.served) ?? [];
+  const version = served.find(({ name }) => name === watch.version);
+  if (!version) {
+    const message = `the CRD of ${watch.kind} does not serve ${watch.version}`;
+    const hint = `it serves ${served.map(({ name }) => name).join(", ") || "no version"}`;
+    return { key: "version", problem: { severity: "error", message, hint } };
+  }
+  if (!watch.manageStatus || version.subresources?.status) return undefined;
+  const message = `the CRD of ${watch.kind} has no status subresource`;
+  const hint = "add `subresources: { status: {} }` to its version, or set manageStatus: false";
+  return { key: "manageStatus", problem: { severity: "warning", message, hint } };
+}

@@ -1,0 +1,58 @@
+import type { LogFields, Logger } from "@coxswain/core";
+import { destination, levels, type Logger as Pino, pino } from "pino";
+import type { LogFlags } from "../flags/logging.ts";
+import { paintFor } from "../terminal.ts";
+import { readableLine } from "./readable.ts";
+
+const TIMES: Partial<Record<string, () => string | number>> = {
+  epoch: () => Date.now() / 1000,
+  millis: Date.now,
+  nano: () => `${Date.now()}000000`,
+  nanos: () => `${Date.now()}000000`,
+};
+const isoTime = () => `"${new Date().toISOString()}"`;
+
+/** Logs to standard error with zap's keys. Writes are synchronous, so lines keep their order and survive a crash. */
+export function createLogger(flags: LogFlags): Logger {
+  const { zapDevel: devel } = flags;
+  const { zapLogLevel = devel ? "debug" : "info", zapStacktraceLevel = devel ? "warn" : "error" } = flags;
+  const readable = (flags.zapEncoder ?? (devel || process.stderr.isTTY ? "console" : "json")) === "console";
+  const time = (!readable && TIMES[flags.zapTimeEncoding ?? ""]) || isoTime;
+  const stderr = destination({ fd: 2, sync: true });
+  const paint = paintFor(process.stderr);
+  const root = pino(
+    {
+      level: zapLogLevel === "panic" ? "fatal" : zapLogLevel,
+      base: null,
+      timestamp: () => `,"ts":${time()}`,
+      formatters: { level: (level) => ({ level }) },
+    },
+    readable ? { write: (line) => stderr.write(readableLine(JSON.parse(line), paint)) } : stderr,
+  );
+  return adapt(root, levels.values[zapStacktraceLevel] ?? Number.POSITIVE_INFINITY);
+}
+
+function adapt(logger: Pino, stacksFrom: number): Logger {
+  const method = (level: "debug" | "info" | "warn" | "error") => (message: string, fields?: LogFields) => {
+    if (!logger.isLevelEnabled(level)) return;
+    logger[level](loggable(fields, (levels.values[level] ?? 0) >= stacksFrom), message);
+  };
+  return {
+    debug: method("debug"),
+    info: method("info"),
+    warn: method("warn"),
+    error: method("error"),
+    child: (fields) => adapt(logger.child(loggable(fields, false)), stacksFrom),
+  };
+}
+
+/** Errors become text, and a handler's field cannot pass for the line's own level, time or message. */
+function loggable(fields: LogFields = {}, withStack: boolean): LogFields {
+  const result: LogFields = {};
+  for (const [key, value] of Object.entries(fields)) {
+    result[key === "level" || key === "ts" || key === "msg" ? `${key}_` : key] =
+      value instanceof Error ? value.message : value;
+    if (withStack && value instanceof Error) result.stacktrace = value.stack;
+  }
+  return result;
+}

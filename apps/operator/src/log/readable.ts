@@ -1,0 +1,26 @@
+import { formatDuration, type Paint, printable, type Style } from "../terminal.ts";
+
+const LEVELS: Record<string, Style> = { debug: "dim", info: "blue", warn: "yellow", error: "red" };
+const DURATIONS = new Set(["duration", "wait"]);
+
+/** One record of the JSON log, for people: time, level, resource, message, and then the other fields. */
+export function readableLine(record: Record<string, unknown>, paint: Paint): string {
+  const { ts, level, msg, kind, resource, stacktrace, ...fields } = record;
+  const pairs = Object.entries(fields).map(([key, value]) => `${key}=${formatValue(key, value)}`);
+  const subject = [kind, resource].flatMap((part) => (part ? formatValue("", part) : [])).join(" ");
+  const words = [
+    paint("dim", new Date(String(ts)).toTimeString().slice(0, 8)),
+    paint(LEVELS[String(level)] ?? "reset", String(level).padEnd(5)),
+    subject && paint("cyan", indented(subject)),
+    indented(String(msg)),
+    pairs.length > 0 && paint("dim", indented(pairs.join(" "))),
+  ];
+  return `${words.filter(Boolean).join(" ")}${stacktrace ? paint("dim", indented(`\n${stacktrace}`)) : ""}\n`;
+}
+
+const indented = (text: string) => printable(text).replaceAll("\n", "\n    ");
+
+function formatValue(key: string, value: unknown): string {
+  if (typeof value === "number" && DURATIONS.has(key)) return formatDuration(value);
+  return typeof value === "string" && /^[^\s"=]+$/.test(value) ? value : JSON.stringify(value);
+}

@@ -1,0 +1,43 @@
+import { existsSync } from "node:fs";
+import type { Manifest } from "@coxswain/core";
+import { readManifests } from "@coxswain/core/testing";
+import type { Gvk } from "@coxswain/watches";
+
+const DEFINITION_PLACES = ["config/crd/bases", "crds", "crd.yaml"];
+const SAMPLE_PLACES = ["config/samples", "samples", "sample.yaml"];
+
+export interface Definition extends Manifest {
+  spec: {
+    group: string;
+    names: { kind: string; plural: string };
+    versions: { name: string; served: boolean; subresources?: { status?: object } }[];
+  };
+}
+
+/** The project's CRDs, from operator-sdk's layout or a flat one. */
+export async function readDefinitions(): Promise<Definition[]> {
+  const manifests = await readAll(DEFINITION_PLACES);
+  return manifests.filter((manifest): manifest is Definition => manifest.kind === "CustomResourceDefinition");
+}
+
+export const readSamples = (): Promise<Manifest[]> => readAll(SAMPLE_PLACES);
+
+async function readAll(places: string[]): Promise<Manifest[]> {
+  return (await Promise.all(places.filter((place) => existsSync(place)).map(readManifests))).flat();
+}
+
+export function definitionOf({ group, kind }: Gvk, definitions: Definition[]): Definition | undefined {
+  return definitions.find(({ spec }) => spec?.group === group && spec.names?.kind === kind);
+}
+
+export const apiVersionOf = ({ group, version }: Gvk): string => (group ? `${group}/${version}` : version);
+
+export const isOfKind = ({ apiVersion, kind }: Manifest, gvk: Gvk): boolean =>
+  kind === gvk.kind && apiVersion === apiVersionOf(gvk);
+
+/** The plural that Kubernetes gives its own kinds, and that its tools suggest for others. */
+export function pluralOf(kind: string): string {
+  const name = kind.toLowerCase();
+  if (name === "endpoints") return name;
+  return /[^aeiou]y$/.test(name) ? `${name.slice(0, -1)}ies` : `${name}${/(s|x|z|ch|sh)$/.test(name) ? "es" : "s"}`;
+}

@@ -1,0 +1,20 @@
+import { messageOf } from "@coxswain/core";
+import { type FieldPath, type Problem, positionOf, type Watch, WatchesError } from "@coxswain/watches";
+
+/** A problem at a key of one of the watches. */
+export function problemAt(
+  watches: readonly Watch[],
+  watch: Watch,
+  key: FieldPath,
+  problem: Omit<Problem, "path">,
+): Problem {
+  return { ...problem, path: [watches.indexOf(watch), ...key], position: positionOf(watch, key) };
+}
+
+/** Any error as problems. That of a manifest starts with its place, as `file:line:column: `. */
+export function problemsIn(error: unknown): readonly Problem[] {
+  if (error instanceof WatchesError) return error.problems;
+  const [, file, line, column, message = messageOf(error)] = /^(\S+):(\d+):(\d+): (.*)$/s.exec(messageOf(error)) ?? [];
+  const position = file ? { file, line: Number(line), column: Number(column) } : undefined;
+  return [{ severity: "error", message, path: [], position }];
+}

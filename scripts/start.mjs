@@ -1,0 +1,19 @@
+// Sets everything up, builds, and runs `coxswain dev` on the example.
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+const root = new URL("..", import.meta.url);
+const pathOf = (relative) => fileURLToPath(new URL(relative, root));
+
+for (const [program, ...args] of [
+  [process.execPath, "scripts/setup.mjs", "--no-test-tools"],
+  ["npm", "run", "--silent", "build"],
+]) {
+  if (spawnSync(program, args, { cwd: root, stdio: ["ignore", 2, 2] }).status !== 0) process.exit(1);
+}
+
+// In this process, so that signals reach it directly.
+const cli = pathOf("apps/operator/dist/cli.js");
+process.chdir(pathOf("examples/site"));
+process.argv.splice(1, 1, cli, "dev", `--tools-dir=${pathOf(".tools")}`);
+await import(cli);

@@ -1,0 +1,53 @@
+import { describe, expect, test } from "vitest";
+import { sandbox } from "../support/cluster.ts";
+import { coxswain, project, startOperator } from "../support/operator.ts";
+
+const SCHEMA = `{ "~standard": { version: 1, vendor: "test", validate: (value) =>
+  typeof value.word === "string" ? { value } : { issues: [{ message: "must be text", path: ["word"] }] } } }`;
+const plugin = (contract: string | number = 1) => `{ contract: ${contract}, name: "same", options: ${SCHEMA},
+  create: ({ word }) => ({ run: async () => ({ ok: true, status: { word } }) }) }`;
+
+describe.concurrent("runner plugins", () => {
+  test("load from a TypeScript file, an ES package and a CommonJS package of the project, with no Python", async () => {
+    const runners = ["./mine.ts", "@acme/modern", "classic"];
+    const boxes = await Promise.all(runners.map(() => sandbox()));
+    const cwd = project({
+      "watches.yaml": [
+        ...runners.map((runner, index) => ({ ...boxes[index].gvk, runner, options: { word: runner } })),
+        { version: "v1", kind: "Secret", runner: "not-installed", enabled: false },
+      ],
+      "mine.ts": `import { CONTRACT_VERSION } from "@coxswain/core";\nexport default ${plugin("CONTRACT_VERSION as 1")};`,
+      "node_modules/@acme/modern/package.json": { type: "module", exports: { import: "./main.js" } },
+      "node_modules/@acme/modern/main.js": `export default ${plugin()};`,
+      "node_modules/classic/index.js": `module.exports = ${plugin()};`,
+    });
+    await using _ = await startOperator({ cwd, env: { PATH: "" } });
+    const done = await Promise.all(boxes.map((box) => box.create("a").then(() => box.reached("a"))));
+    expect(done.map(({ status }) => status.word)).toEqual(runners);
+  });
+
+  test.each([
+    ["a missing package", "absent", "", /watches.yaml:3:3: .*"absent": it is not installed/],
+    ["a missing file", "./absent.js", "", /absent.js does not exist/],
+    ["no default export", "./p.js", "export const runner = {};", /"\.\/p\.js".*there is none; it exports runner/],
+    ["a function as export", "./p.js", "export default () => {};", /"\.\/p\.js".*it is a function/],
+    ["an error on import", "./p.js", "throw new Error('boom');", /"\.\/p\.js": boom/],
+    ["another contract", "./p.js", `export default ${plugin(99)};`, /\.\/p\.js.*99/],
+    ["options that do not fit", "./p.js", `export default ${plugin()};`, /watches.yaml:5:5: .*must be text/],
+  ])("%s is named by run and by validate", async (_, runner, source, message) => {
+    const watches = `- version: v1\n  kind: Secret\n  runner: ${runner}\n  options:\n    word: 5\n`;
+    const cwd = project({ "watches.yaml": watches, "p.js": source });
+    const flags = [
+      "--health-probe-bind-address=0",
+      "--metrics-bind-address=0",
+      "--proxy-port=0",
+      "--zap-encoder=console",
+    ];
+    for (const args of [["run", ...flags], ["validate"]]) {
+      expect(await coxswain(args, { cwd, all: true })).toMatchObject({
+        exitCode: 1,
+        all: expect.stringMatching(message),
+      });
+    }
+  });
+});
