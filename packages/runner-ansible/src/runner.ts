@@ -46,7 +46,7 @@ export class AnsibleRunner implements Runner {
     const { settings, options, host, commons } = setup;
     const open = async (source: { role?: string; playbook?: string }): Promise<Program> => {
       const content = contentOf(source, commons.env, settings.args);
-      return { content, engine: await commons.engines.open(options.engine ?? settings.engine ?? "process", content) };
+      return { content, engine: await commons.engines.open(options.engine ?? settings.engine ?? "warm", content) };
     };
     const main = await open(options);
     const { finalizer } = options;

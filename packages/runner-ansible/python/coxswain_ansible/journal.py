@@ -37,7 +37,7 @@ class Journal:
             if os.fstat(self.fd).st_size < MAX_BYTES:
                 data = pickle.dumps(entry)
                 os.write(self.fd, HEADER.pack(len(data)) + data)
-        except OSError:
+        except Exception:
             pass  # A lost entry only costs time.
 
     def read(self) -> Iterator[Any]:

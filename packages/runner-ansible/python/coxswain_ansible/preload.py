@@ -4,15 +4,20 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import importlib
 import itertools
 import os
+import re
 import site
 import sys
 import sysconfig
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+Key = TypeVar("Key")
 
 # What each run has its own value of.
 RUN_VARIABLES = frozenset(
@@ -28,6 +33,7 @@ RUN_VARIABLES = frozenset(
 STARTUP_VARIABLES = ("PYTHON", "LANG", "LC_", "LD_", "DYLD_", "TZ", "OPENSSL_", "MALLOC_", "GLIBC_")
 ANSIBLE_PACKAGES = ("ansible", "ansible_collections")
 KUBERNETES_CONFIG = ("kubernetes.config", "kubernetes.config.kube_config")
+COMPILED_PATTERNS: dict[tuple[type, str | bytes, int], object] = vars(re).get("_cache", {})
 LIBRARY_DIRS = tuple(
     os.path.join(folder, "")
     for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -42,40 +48,54 @@ def is_library(name: str) -> bool:
     return is_installed and name.partition(".")[0] not in ANSIBLE_PACKAGES
 
 
+@dataclasses.dataclass
+class Loaded:
+    """Modules by name, and regular expressions with their flags."""
+
+    modules: list[str]
+    patterns: list[tuple[str | bytes, int]] = dataclasses.field(default_factory=list)
+
+
 class Preloader:
     def __init__(self) -> None:
-        self.variables_read: set[str] = set()
+        self._variables_read: set[str] = set()
         self._refused: set[str] = set()
 
-    def load(self, names: Iterable[str], may_stay: Callable[[str], bool]) -> None:
-        """Imports what can be shared. A module that fails, starts a thread or reads a run's variable cannot."""
-        for name in names:
-            if name in sys.modules or name in self._refused:
-                continue
-            before, threads = set(sys.modules), threading.active_count()
-            with (
-                _variables_read() as variables,
-                warnings.catch_warnings(record=True),
-                contextlib.suppress(Exception, SystemExit),
-            ):
-                importlib.import_module(name)
-            is_shareable = name in sys.modules and RUN_VARIABLES.isdisjoint(variables)
-            if is_shareable and threading.active_count() == threads:
-                self.variables_read |= variables
-                forget(new for new in set(sys.modules) - before if _is_ansible(new) and not may_stay(new))
-            else:
-                forget(set(sys.modules) - before)
-            if name not in sys.modules:
-                self._refused.add(name)
+    def mark(self) -> tuple[int, int]:
+        return len(sys.modules), len(COMPILED_PATTERNS)
 
-    def new_since(self, count: int) -> list[str]:
-        """What has been imported since there were `count` modules, and is not known to be unshareable."""
-        newest_first = itertools.islice(reversed(sys.modules), max(0, len(sys.modules) - count))
-        return [name for name in reversed(list(newest_first)) if name not in self._refused]
+    def loaded_since(self, mark: tuple[int, int], may_stay: Callable[[str], bool]) -> Loaded | None:
+        """What this fork has loaded that later ones could share."""
+        modules = [name for name in _newer(sys.modules, mark[0]) if name not in self._refused]
+        modules = [name for name in modules if is_library(name) or may_stay(name)]
+        patterns = [(text, flags) for kind, text, flags in _newer(COMPILED_PATTERNS, mark[1]) if kind in (str, bytes)]
+        return Loaded(modules, patterns) if modules or patterns else None
+
+    def load(self, loaded: Loaded, may_stay: Callable[[str], bool]) -> None:
+        with warnings.catch_warnings(record=True):
+            for name in loaded.modules:
+                if name not in sys.modules and name not in self._refused:
+                    self._import(name, may_stay)
+            for pattern, flags in loaded.patterns:
+                re.compile(pattern, flags)
 
     def is_sensitive_to(self, variable: str) -> bool:
         """Whether a new interpreter could have started differently with another value of this variable."""
-        return variable in self.variables_read or variable.startswith(STARTUP_VARIABLES)
+        return variable in self._variables_read or variable.startswith(STARTUP_VARIABLES)
+
+    def _import(self, name: str, may_stay: Callable[[str], bool]) -> None:
+        """A module that fails, starts a thread or reads a run's variable cannot be shared."""
+        count, threads = len(sys.modules), threading.active_count()
+        with _variables_read() as variables, contextlib.suppress(Exception, SystemExit):
+            importlib.import_module(name)
+        new = _newer(sys.modules, count)
+        if RUN_VARIABLES.isdisjoint(variables) and threading.active_count() == threads:
+            self._variables_read |= variables
+            forget(module for module in new if _is_ansible(module) and not may_stay(module))
+        else:
+            forget(new)
+        if name not in sys.modules:
+            self._refused.add(name)
 
 
 def forget(names: Iterable[str]) -> None:
@@ -97,6 +117,11 @@ def enter_environment(env: dict[str, str]) -> None:
     for name in KUBERNETES_CONFIG:
         if module := sys.modules.get(name):
             vars(module)["KUBE_CONFIG_DEFAULT_LOCATION"] = env.get("KUBECONFIG", "~/.kube/config")
+
+
+def _newer(entries: dict[Key, Any], count: int) -> list[Key]:
+    """The keys after the first `count`. It leaves the others untouched, and so their pages shared."""
+    return list(itertools.islice(reversed(entries), max(0, len(entries) - count)))[::-1]
 
 
 def _is_ansible(name: str) -> bool:

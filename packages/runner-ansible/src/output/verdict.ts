@@ -37,8 +37,10 @@ export class Verdict {
     if (code !== 0 || !this.#stats) {
       const message = this.#unrescued().join("\n") || this.#errorOutput();
       if (message) return { ok: false, message, details };
+      // ansible-runner exits with 0 when a signal has ended its playbook.
+      const wasKilled = code < 0 || code > 250 || (code === 0 && this.#openTask);
       const how = code === 0 ? "ended without running the playbook" : `exited with code ${code}`;
-      return { ...this.interrupted(`Ansible ${code < 0 || code > 250 ? "was killed" : how}`), details };
+      return { ...this.interrupted(`Ansible ${wasKilled ? "was killed" : how}`), details };
     }
     if (!this.#period) return { ok: true, details };
     const requeueAfter = parseDuration(this.#period.text);

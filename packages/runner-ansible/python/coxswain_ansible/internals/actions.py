@@ -23,13 +23,12 @@ from ansible.plugins.action import ActionBase
 from ..modules.call import Request, call
 from ..playbooks.memory import Memory
 from ..stamps import unchanged
-from .patch import around
+from .patch import Original, around
 from .payloads import ANSIBLE_DIR, Payload, as_built, encode_arguments, key_of, payload_of
 
 LOCAL_CONNECTION = os.path.join(ANSIBLE_DIR, "plugins", "connection", "local.py")
 PLAIN_SHELL = os.path.join(ANSIBLE_DIR, "plugins", "shell", "sh.py")
 POSITIONAL = ("module_name", "module_path", "module_args", "templar")
-Original = Callable[..., Any]
 
 
 class Call(bytes):

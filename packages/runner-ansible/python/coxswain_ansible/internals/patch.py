@@ -7,6 +7,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+Original = Callable[..., Any]
+
 
 def around(owner: object, name: str, replacement: Callable[..., Any]) -> None:
     """Calls `replacement` in place of a function, with that function as its first argument."""

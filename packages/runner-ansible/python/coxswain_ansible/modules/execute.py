@@ -6,11 +6,10 @@ from __future__ import annotations
 import marshal
 import os
 import socket
-import sys
 
 from ..internals.entry import enter_module
 from ..journal import Journal
-from ..preload import enter_environment, is_library
+from ..preload import enter_environment
 from ..processes import close_all_but
 from ..program import run_program
 from .call import ACCEPTED, Request
@@ -20,7 +19,7 @@ from .payload import Imports
 def execute(orders: socket.socket, imports: Imports, journal: Journal) -> None:
     """Waits for a call. It is forked ahead of that, so that the fork is no part of a task's time."""
     close_all_but(orders.fileno(), journal.fd)
-    known, environment = len(sys.modules), dict(os.environ)
+    mark, environment = imports.preloader.mark(), dict(os.environ)
     _, fds, _, _ = socket.recv_fds(orders, 1, 3)
     if not fds:
         return
@@ -48,9 +47,8 @@ def execute(orders: socket.socket, imports: Imports, journal: Journal) -> None:
         enter_module(request.folder, request.module, request.arguments, request.profile)
 
     code = run_program(main)
-    new = imports.preloader.new_since(known)
-    if shared := [name for name in new if is_library(name) or imports.is_worth_learning(request.folder, name)]:
-        journal.write((request.folder, shared))
+    if loaded := imports.preloader.loaded_since(mark, lambda name: imports.is_worth_learning(request.folder, name)):
+        journal.write((request.folder, loaded))
     # The worker need not wait for the kernel to take this process apart.
     os.closerange(1, 3)
     caller.sendall(bytes([code]))

@@ -81,8 +81,8 @@ class Host:
             os.close(caller)
 
     def _learn(self) -> None:
-        for folder, names in self._journal.read():
-            self._imports.learn(folder, names)
+        for folder, loaded in self._journal.read():
+            self._imports.learn(folder, loaded)
             self._drop_spare()
             prepare_to_fork()
 

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from ..preload import ANSIBLE_PACKAGES, Preloader
+from ..preload import ANSIBLE_PACKAGES, Loaded, Preloader
 
 MANIFEST = "manifest"
 
@@ -60,13 +60,13 @@ class Imports:
     def is_worth_learning(self, folder: str, name: str) -> bool:
         return _manifest_of(folder).get(name, (b"", False))[1]
 
-    def learn(self, folder: str, names: list[str]) -> None:
+    def learn(self, folder: str, loaded: Loaded) -> None:
         if not self.fit(folder):
             return
         manifest = _manifest_of(folder)
         self.enter(folder)
         try:
-            self.preloader.load(names, lambda name: self.is_worth_learning(folder, name))
+            self.preloader.load(loaded, lambda name: self.is_worth_learning(folder, name))
         finally:
             sys.path.remove(folder)
         for name, (digest, _) in manifest.items():

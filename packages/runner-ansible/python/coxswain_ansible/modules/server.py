@@ -8,6 +8,7 @@ import os
 import socket
 
 from ..journal import Journal
+from ..preload import Loaded
 from ..processes import Children, close_all_but, fork, readable
 from ..program import prepare_to_fork
 from .host import Host
@@ -21,7 +22,7 @@ def serve(requests: socket.socket) -> None:
     """Serves until `requests` closes. Hosts go on by themselves."""
     close_all_but(requests.fileno())
     imports = Imports()
-    imports.preloader.load(EXPECTED, lambda _: False)
+    imports.preloader.load(Loaded(EXPECTED), lambda _: False)
     children = Children()
     journals: dict[int, Journal] = {}
     while True:
@@ -39,8 +40,8 @@ def serve(requests: socket.socket) -> None:
                 os.close(fd)
         for pid, code in children.reap():
             if pid in journals:
-                for folder, names in journals[pid].read():
-                    imports.learn(folder, names)
+                for folder, loaded in journals[pid].read():
+                    imports.learn(folder, loaded)
                 journals.pop(pid).close()
                 if code != 0:
                     children.kill(spared=journals)

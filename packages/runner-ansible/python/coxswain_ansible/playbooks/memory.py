@@ -3,52 +3,53 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..journal import Journal
-from ..preload import Preloader, is_library
+from ..preload import Loaded, Preloader
 
-MAX_ENTRIES = 10_000
+MAX_ENTRIES = 5000
 
 
 class Memory:
     def __init__(self, is_shareable: Callable[[str], bool]) -> None:
         self.journal: Journal | None = None
+        # How each kind of entry in a journal is taken in.
+        self.lessons: dict[str, Callable[[Any], None]] = {"loaded": self.preload, "value": self._keep}
         self._is_shareable = is_shareable
         self._preloader = Preloader()
         self._entries: dict[Hashable, Any] = {}
-        self._module_count = 0
 
     def get(self, key: Hashable) -> Any:
         return self._entries.get(key)
 
     def put(self, key: Hashable, value: object) -> None:
-        self._keep(key, value)
+        self._keep((key, value))
+        self.teach("value", (key, value))
+
+    def teach(self, kind: str, lesson: object) -> None:
+        """Passes something on to the later tasks of this run, and to later runs."""
         if self.journal:
-            self.journal.write((key, value))
-
-    def mark_imports(self) -> None:
-        self._module_count = len(sys.modules)
-
-    def report_imports(self) -> None:
-        """Tells of what this fork has imported since the mark."""
-        new = self._preloader.new_since(self._module_count)
-        if (names := [name for name in new if is_library(name) or self._is_shareable(name)]) and self.journal:
-            self.journal.write((None, names))
-
-    def preload(self, names: list[str]) -> None:
-        self._preloader.load(names, self._is_shareable)
+            self.journal.write((kind, lesson))
 
     def learn(self, journal: Journal) -> None:
-        for key, value in journal.read():
-            if key is None:
-                self.preload(value)
-            else:
-                self._keep(key, value)
+        for kind, lesson in journal.read():
+            self.lessons[kind](lesson)
 
-    def _keep(self, key: Hashable, value: object) -> None:
-        self._entries[key] = value
+    def observe(self, work: Callable[[], Any]) -> Any:
+        """Does `work`, and teaches what it had to load."""
+        mark = self._preloader.mark()
+        try:
+            return work()
+        finally:
+            if loaded := self._preloader.loaded_since(mark, self._is_shareable):
+                self.teach("loaded", loaded)
+
+    def preload(self, loaded: Loaded) -> None:
+        self._preloader.load(loaded, self._is_shareable)
+
+    def _keep(self, entry: tuple[Hashable, object]) -> None:
+        self._entries[entry[0]] = entry[1]
         if len(self._entries) > MAX_ENTRIES:
             del self._entries[next(iter(self._entries))]

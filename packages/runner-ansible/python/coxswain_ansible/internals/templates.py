@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Remembers the code that Jinja compiles a template to. Each task would otherwise compile all of its own again."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import jinja2
+import jinja2.nodes
+from ansible.plugins.loader import filter_loader, test_loader
+
+from ..playbooks.memory import Memory
+from .patch import Original, around
+
+MAX_SOURCE = 100_000
+SETTINGS = (
+    "block_start_string",
+    "block_end_string",
+    "variable_start_string",
+    "variable_end_string",
+    "comment_start_string",
+    "comment_end_string",
+    "line_statement_prefix",
+    "line_comment_prefix",
+    "trim_blocks",
+    "lstrip_blocks",
+    "newline_sequence",
+    "keep_trailing_newline",
+    "optimized",
+    "autoescape",
+)
+
+
+class Templates:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._folds = 0
+        around(jinja2.Environment, "compile", self._compile)
+        around(jinja2.nodes._FilterTestCommon, "as_const", self._fold)
+
+    def _compile(self, original: Original, environment: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
+        is_debugged = getattr(environment, "_debuggable_template_source", False)
+        if not isinstance(source, str) or len(source) > MAX_SOURCE or args or kwargs or is_debugged:
+            return original(environment, source, *args, **kwargs)
+        key = _key_of(environment, source)
+        if (code := self._memory.get(key)) is None:
+            folds = self._folds
+            code = original(environment, source)
+            if folds == self._folds:
+                self._memory.put(key, code)
+        return code
+
+    def _fold(self, original: Original, *args: Any, **kwargs: Any) -> Any:
+        """Jinja applies a filter to a constant while it compiles, so the code of `10 | random` holds the result."""
+        value = original(*args, **kwargs)
+        self._folds += 1
+        return value
+
+
+def _key_of(environment: Any, source: str) -> tuple[object, ...]:
+    settings = [type(environment).__qualname__, *(getattr(environment, name) for name in SETTINGS)]
+    settings += [environment.finalize is None, *environment.extensions, *filter_loader._extra_dirs]
+    settings += test_loader._extra_dirs
+    # From 2.19 on, whether backslashes are escaped is no part of the source.
+    if bits := sys.modules.get("ansible._internal._templating._jinja_bits"):
+        settings.append(bits._TemplateCompileContext.current(optional=True))
+    return "template", repr(settings), source.encode("utf-8", "surrogatepass")

@@ -1,0 +1,49 @@
+import { Readable } from "node:stream";
+import { expect, test, vi } from "vitest";
+import { follow } from "../src/engines/channel.ts";
+import { failureOf, parseEvent } from "../src/output/events.ts";
+
+const MEBIBYTE = Buffer.alloc(1024 * 1024, "x");
+
+async function read(chunks) {
+  const [lines, cancel] = [[], vi.fn()];
+  const { ended, gone } = follow({ output: Readable.from(chunks), cancel }, (line) => lines.push(line));
+  await gone;
+  return { lines, cancel, ending: await ended };
+}
+
+test("reads lines however they are cut, also inside a character", async () => {
+  const bytes = [...Buffer.from("東京\n\nsecond\n\0exit -9\n")].map((byte) => Buffer.of(byte));
+  expect(await read(bytes)).toMatchObject({ lines: ["東京", "second"], ending: { code: -9 } });
+});
+
+test("skips a line past its limit, and goes on", async () => {
+  const { lines } = await read([...Array(17).fill(MEBIBYTE), Buffer.from("\nnext\n")]);
+  expect(lines).toEqual(["[an event of more than 16 MiB]", "next"]);
+});
+
+test("ends a run that prints without end", async () => {
+  const { ending, cancel } = await read(Array(257).fill(MEBIBYTE));
+  expect(ending.lost).toMatch(/more than 256 MiB/);
+  expect(cancel).toHaveBeenCalled();
+});
+
+test("reads an event that holds Python's NaN", () => {
+  const line = '{"counter": 1, "event": "runner_on_ok", "event_data": {"res": {"n": NaN, "msg": "NaN"}}}';
+  expect(parseEvent(line).event_data.res).toEqual({ n: null, msg: "NaN" });
+});
+
+test("takes other lines as plain output, without colours", () => {
+  expect(parseEvent('{"event": "playbook_on_stats"}').event).toBe("verbose");
+  expect(parseEvent("\x1b[0;31mERROR! {\x1b[0m\r").stdout).toBe("ERROR! {");
+});
+
+test.for([
+  [{ msg: "non-zero return code", stderr: "first\nno such file\n" }, "non-zero return code: no such file"],
+  [{ msg: "Items failed", results: [{ msg: "fine" }, { failed: true, msg: "bad" }] }, "Items failed: bad"],
+  [{ msg: ["a", "list"] }, '["a","list"]'],
+  [{ censored: "hidden" }, "the task failed, and no_log hides why"],
+  [{}, "the task failed"],
+])("words the failure %j", ([result, message]) => {
+  expect(failureOf(result)).toBe(message);
+});

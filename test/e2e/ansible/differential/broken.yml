@@ -1,0 +1,4 @@
+- hosts: localhost
+  tasks:
+    - name: Misspell
+      no_such_module: {}

@@ -1,0 +1,4 @@
+requires_ansible: ">=2.15"
+plugin_routing:
+  modules:
+    old_greet: { redirect: demo.tools.greet }

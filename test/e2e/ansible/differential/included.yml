@@ -1,0 +1,2 @@
+- name: Be included
+  ansible.builtin.debug: { msg: "round {{ item }}" }

@@ -1,0 +1,3 @@
+class FilterModule:
+    def filters(self):
+        return {"b64encode": lambda text: f"shadowed {text}"}
