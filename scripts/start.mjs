@@ -7,7 +7,8 @@ const pathOf = (relative) => fileURLToPath(new URL(relative, root));
 
 for (const [program, ...args] of [
   [process.execPath, "scripts/setup.mjs", "--no-test-tools"],
-  ["npm", "run", "--silent", "build"],
+  // The bundle is made from the packages' sources, so it need not wait for their own builds.
+  ["npm", "run", "--silent", "--workspace=coxswain", "build", "--", "--silent"],
 ]) {
   if (spawnSync(program, args, { cwd: root, stdio: ["ignore", 2, 2] }).status !== 0) process.exit(1);
 }

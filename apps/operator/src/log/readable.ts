@@ -7,11 +7,11 @@ const DURATIONS = new Set(["duration", "wait"]);
 export function readableLine(record: Record<string, unknown>, paint: Paint): string {
   const { ts, level, msg, kind, resource, stacktrace, ...fields } = record;
   const pairs = Object.entries(fields).map(([key, value]) => `${key}=${formatValue(key, value)}`);
-  const subject = [kind, resource].flatMap((part) => (part ? formatValue("", part) : [])).join(" ");
+  const subject = resource ?? kind;
   const words = [
     paint("dim", new Date(String(ts)).toTimeString().slice(0, 8)),
     paint(LEVELS[String(level)] ?? "reset", String(level).padEnd(5)),
-    subject && paint("cyan", indented(subject)),
+    subject && paint("cyan", indented(String(subject))),
     indented(String(msg)),
     pairs.length > 0 && paint("dim", indented(pairs.join(" "))),
   ];
@@ -22,5 +22,7 @@ const indented = (text: string) => printable(text).replaceAll("\n", "\n    ");
 
 function formatValue(key: string, value: unknown): string {
   if (typeof value === "number" && DURATIONS.has(key)) return formatDuration(value);
+  if (Array.isArray(value) && value.every((item) => typeof item === "string"))
+    return formatValue(key, value.join("; "));
   return typeof value === "string" && /^[^\s"=]+$/.test(value) ? value : JSON.stringify(value);
 }

@@ -1,0 +1,94 @@
+import { cpSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { client, cluster, freshKind, sandbox } from "../support/cluster.ts";
+import { coxswain, project, startOperator } from "../support/operator.ts";
+
+const kind = await freshKind();
+
+async function setUp(runner: object, files: Record<string, string> = {}) {
+  const box = await sandbox(kind);
+  const cwd = project({ "watches.yaml": [{ ...box.gvk, ...runner }], ...files });
+  const plan = (spec: object) => {
+    const dir = project({ "a.yaml": { apiVersion: box.apiVersion, kind: box.kind, metadata: { name: "a" }, spec } });
+    return coxswain(["plan", `${dir}/a.yaml`, "-n", box.namespace, "--ansible-metrics-port=0"], { cwd });
+  };
+  return { box, cwd, plan };
+}
+
+describe.concurrent("coxswain plan", () => {
+  test("shows what a role would create, then change, and changes nothing", async () => {
+    const { box, cwd, plan } = await setUp({ role: "site" });
+    cpSync(new URL("../../../examples/site/roles", import.meta.url), `${cwd}/roles`, { recursive: true });
+    const fresh = await plan({ siteTitle: "One" });
+    expect(fresh.stdout).toMatch(/create Secret .*\+ {3}PASSWORD: \(hidden\).*5 to create, 0 to change.*Shell tasks/s);
+    expect([fresh.exitCode, await box.get("a"), await box.read("ConfigMap", "a")]).toEqual([0, undefined, undefined]);
+
+    const operator = await startOperator({ cwd, env: { WATCH_NAMESPACE: box.namespace } });
+    await box.create("a", { siteTitle: "One" });
+    const before = await box.reached("a");
+    await operator.stop();
+    const [same, changed] = await Promise.all([plan({ siteTitle: "One" }), plan({ siteTitle: "Two" })]);
+    expect(same.stdout).toContain("No changes.");
+    expect(changed.stdout).toMatch(/change ConfigMap .*- {3}TITLE: One\n\+ {3}TITLE: Two.*0 to create, 2 to change/s);
+    expect(await box.get("a")).toEqual(before);
+    expect((await box.read("ConfigMap", "a")).data.TITLE).toBe("One");
+  });
+
+  test("holds back deletions, lets a run read what it wrote, and hides Secrets wherever they go", async () => {
+    const { box, plan } = await setUp(
+      { handler: "handler.ts" },
+      {
+        "handler.ts": `export default { async reconcile(run) {
+          const [map, secret] = ["ConfigMap", "Secret"].map((kind) => ({ apiVersion: "v1", kind }));
+          await run.delete({ ...map, name: "old" });
+          if (await run.get({ ...map, name: "old" })) throw new Error("still there");
+          const { data } = await run.get({ ...secret, name: "login" });
+          await run.create({ ...map, metadata: { name: "new" }, data: { url: "db://me:" + atob(data.password) } });
+          await run.patch({ ...map, name: "new" }, { data: { more: "yes-more" } });
+          await run.patch({ ...secret, name: "login" }, { stringData: { password: "another-password" } });
+          await run.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: run.namespace + "-b" } });
+          await run.apply({ ...map, metadata: { name: "far", namespace: run.namespace + "-b" } });
+        } };`,
+      },
+    );
+    const stored = await cluster.install(
+      [
+        { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "old" } },
+        { apiVersion: "v1", kind: "Secret", metadata: { name: "login" }, data: { password: btoa("first-password") } },
+      ],
+      box.namespace,
+    );
+    const { exitCode, stdout, stderr } = await plan({});
+    expect(exitCode, stderr).toBe(0);
+    for (const line of ["delete ConfigMap", "url: db://me:(hidden)", "more: yes-more", "password: (hidden, changed)"]) {
+      expect(stdout).toContain(line);
+    }
+    expect(stdout).toMatch(/-b\/far \(builds on another planned change/);
+    for (const value of ["first-password", "another-password"])
+      expect(stdout).not.toMatch(new RegExp(`${value}|${btoa(value)}`));
+    expect([await box.read("ConfigMap", "old"), await box.read("Secret", "login")]).toEqual(stored);
+    expect(await client.get({ apiVersion: "v1", kind: "Namespace", name: `${box.namespace}-b` })).toBeUndefined();
+  });
+
+  test("holds back kubectl too, and refuses what has no dry run", async () => {
+    const script =
+      "kubectl -n $NS delete configmap old; kubectl -n $NS create configmap new; kubectl -n $NS create token robot";
+    const task = { shell: script, environment: { NS: "{{ ansible_operator_meta.namespace }}" } };
+    const playbook = JSON.stringify([{ hosts: "localhost", tasks: [task] }]);
+    const { box, plan } = await setUp({ playbook: "play.yml" }, { "play.yml": playbook });
+    await cluster.install({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "old" } }, box.namespace);
+    const { exitCode, stdout, stderr } = await plan({});
+    expect(stdout).toMatch(/delete ConfigMap.*create ConfigMap.*robot\/token has no dry run/s);
+    expect([exitCode, stderr]).toEqual([1, expect.stringContaining("the plan is incomplete")]);
+    expect(await box.read("ConfigMap", "old")).toBeDefined();
+    expect(await box.read("ConfigMap", "new")).toBeUndefined();
+  });
+
+  test("needs one resource of a watched kind", async () => {
+    const other = "{ apiVersion: v1, kind: Pod, metadata: {} }";
+    const { cwd } = await setUp({ handler: "h.js" }, { "h.js": "", "other.yaml": other });
+    expect((await coxswain(["plan", "other.yaml"], { cwd })).stderr).toContain(
+      "one resource of a watched kind (Widget)",
+    );
+  });
+});
