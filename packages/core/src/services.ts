@@ -2,28 +2,48 @@ import { mkdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import type { Registry } from "prom-client";
+import type { RunnerHost } from "./contract.ts";
 import { GatewayProxy } from "./gateway/proxy.ts";
+import type { GatewayScope } from "./gateway/scope.ts";
 import { messageOf } from "./kube/api-error.ts";
 import { Client } from "./kube/client.ts";
 import { connect } from "./kube/connection.ts";
+import type { InformerHost } from "./kube/informer.ts";
 import { loadClusterConfig } from "./kube/kubeconfig.ts";
 import { rateLimiter, respectRetryAfter } from "./kube/throttle.ts";
 import type { Transport } from "./kube/transport.ts";
-import { soleReplica } from "./leadership/leadership.ts";
+import { type Leadership, soleReplica } from "./leadership/leadership.ts";
 import type { OperatorOptions } from "./operator-options.ts";
+import type { Stage } from "./reconcile/execute.ts";
 import { EventRecorder } from "./telemetry/events.ts";
 import { History } from "./telemetry/history.ts";
 import { type Logger, silentLogger } from "./telemetry/logger.ts";
 import { Metrics } from "./telemetry/metrics.ts";
 import { type RequestSource, requestCounter } from "./telemetry/request-metrics.ts";
 
-export type Services = Awaited<ReturnType<typeof openServices>>;
+/** What all watches of one operator share. */
+export interface Services extends InformerHost {
+  leadership: Leadership;
+  events: EventRecorder;
+  history: History;
+  metrics: Metrics;
+  operatorName: string;
+  namespaces: string[];
+  reconcilePeriod: number;
+  gateway: Pick<GatewayScope, "upstream" | "discovery" | "injectOwner">;
+  stage: Pick<Stage, "proxy" | "scratchDir">;
+  runnerHost: Omit<RunnerHost, "watch">;
+  /** Aborts at `hurry()`, when a stopping operator has no more time for retries. */
+  closing: AbortSignal;
+  hurry(): void;
+  close(): Promise<void>;
+}
 
 const TEN_HOURS = 36_000_000;
 const unchanged = (next: Transport) => next;
 
-/** Opens what all watches of one operator share, and fills in the defaults of its options. */
-export async function openServices(options: OperatorOptions, registry: Registry) {
+/** Connects, starts the proxy, and fills in the defaults of the options. */
+export async function openServices(options: OperatorOptions, registry: Registry): Promise<Services> {
   const { env = {}, log = silentLogger, name: operatorName = "coxswain", intercept = unchanged } = options;
   const cluster = options.cluster ?? loadClusterConfig(env);
   const scratchDir = resolve(options.scratchDir ?? tmpdir());
@@ -57,7 +77,6 @@ export async function openServices(options: OperatorOptions, registry: Registry)
     gateway: { upstream, discovery: client.discovery, injectOwner: options.injectOwnerRef ?? true },
     stage: { proxy, scratchDir },
     runnerHost: { log, env, projectDir: resolve(options.projectDir ?? "."), scratchDir, metrics: registry },
-    /** Aborts when the operator has no more time for retries. */
     closing: closing.signal,
     hurry: () => closing.abort(),
     async close() {

@@ -53,7 +53,7 @@ export async function operate(context: TestContext, box: Box, { watch, script, o
   const runsOf = (name: string) => runs.filter((run) => run.object.metadata.name === name);
   const isIdle = (name: string) => {
     const { runs = [], next } = why(name) ?? {};
-    return runs[0]?.result !== "running" && (next?.reasons ?? []).every(({ type }) => type === "resync");
+    return runs[0]?.result !== "running" && (!next || Date.parse(next.dueAt) > Date.now() + 600_000);
   };
   return {
     operator,
@@ -113,3 +113,21 @@ export function gate() {
 
 export const typesOf = (run: Run) => run.reasons.map(({ type }) => type);
 export const nameOf = (run: Run) => run.object.metadata.name;
+
+/** Runs `script` for one new resource, `a`, and returns that run. What the script throws fails the test. */
+export async function runOnly(context: TestContext, box: Box, script: Script, setup: Setup = {}): Promise<Run> {
+  let result: Promise<unknown> | undefined;
+  const { runs } = await operate(context, box, {
+    ...setup,
+    script: (run) => (result ??= Promise.resolve(script(run))),
+  });
+  await box.create("a");
+  await until("the run", () => result !== undefined);
+  await result;
+  return runs[0] as Run;
+}
+
+export async function ownerNames(box: Box, name: string, kind = "ConfigMap", apiVersion = "v1") {
+  const object = await box.read(kind, name, apiVersion);
+  return (object.metadata.ownerReferences ?? []).map((owner) => owner.name);
+}

@@ -38,7 +38,10 @@ export function changedPaths(before: Fields, after: Fields): FieldPath[] {
   const earlier = new Map(before.paths.map((path, index) => [path, before.digests[index]]));
   const changed = after.paths.filter((path, index) => earlier.get(path) !== after.digests[index]);
   for (const path of after.paths) earlier.delete(path);
-  return [...changed, ...earlier.keys()].map((path) => JSON.parse(path));
+  const paths: FieldPath[] = [...changed, ...earlier.keys()].map((path) => JSON.parse(path));
+  // An empty map is a leaf until it gains a key, and then that key is the news.
+  const parents = new Set(paths.flatMap((path) => path.map((_, length) => JSON.stringify(path.slice(0, length)))));
+  return paths.filter((path) => !parents.has(JSON.stringify(path)));
 }
 
 /** The digests at and under `patterns`, as one text. */

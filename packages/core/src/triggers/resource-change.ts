@@ -19,7 +19,7 @@ export function reasonsIn(watch: Watch, before: KubeObject, after: KubeObject): 
   const counted = [watch.watchAnnotationsChanges ? ANNOTATIONS : [...ANNOTATIONS, RECONCILE_PERIOD]];
   const paths = changedPaths(fieldsOf(before), fieldsOf(after)).filter((path) => {
     if (isStatus(path) || isUnder(path, [FINALIZERS, [...ANNOTATIONS, RUN_NOW]])) return false;
-    return path[0] !== "metadata" || (path.length > 1 && (!generation || isUnder(path, counted)));
+    return path[0] !== "metadata" || !generation || isUnder(path, counted);
   });
   const reasons: Reason[] = [];
   if (paths.length > 0 || generation !== before.metadata.generation) {
