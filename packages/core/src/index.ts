@@ -18,6 +18,7 @@ export { parseTarget, type RequestTarget } from "./kube/request-target.ts";
 export { matchesSelector } from "./kube/selector.ts";
 export type { ApiRequest, ApiResponse, Transport } from "./kube/transport.ts";
 export type { Duty, Leadership } from "./leadership/leadership.ts";
+export { type ElectionOptions, leaseElection } from "./leadership/lease-election.ts";
 export { createOperator, type Operator } from "./operator.ts";
 export type { OperatorOptions } from "./operator-options.ts";
 export { describeReason } from "./queue/reasons.ts";

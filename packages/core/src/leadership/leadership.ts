@@ -9,6 +9,8 @@ export interface Duty {
 /** Decides which replica runs which resources. Plain leader election is the case of one shard. */
 export interface Leadership {
   readonly shards: number;
+  /** Why this replica cannot take part. Waiting for its turn is no problem. */
+  readonly problem?: string;
   start(duty: Duty): void;
   /** Asked before each run and each write, so it must also be right in a process that has just been unfrozen. */
   holds(shard: number): boolean;

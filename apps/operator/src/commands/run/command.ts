@@ -20,6 +20,7 @@ export interface RunFlags extends ProjectFlags, LogFlags {
   metricsBindAddress: Address | false;
   metricsSecure?: boolean;
   metricsRequireRbac?: boolean;
+  enableHttp2?: boolean;
   resourceMetrics?: boolean;
   leaderElect?: boolean;
   leaderElectionId?: string;
@@ -45,6 +46,7 @@ const serverFlags = () => [
   flag("--metrics-bind-address <address>", "serves /metrics; 0 is off", address, ":8443"),
   toggle("--metrics-secure", "serves metrics over HTTPS"),
   toggle("--metrics-require-rbac", "serves metrics only to those whom RBAC allows"),
+  toggle("--enable-http2", "also speaks HTTP/2 with --metrics-secure"),
   toggle("--resource-metrics", "adds a series with the state of each resource"),
   flag("--proxy-port <port>", "the runs' API proxy, on loopback (default: 8888, or any if that is taken)", port),
   toggle("--proxy-allow-anonymous", "lets anything in the pod use the proxy, not only a live run"),
@@ -64,7 +66,6 @@ const replicaFlags = () => [
 const compatibilityFlags = () => [
   flag("--metrics-addr <address>", "", address),
   toggle("--enable-leader-election", ""),
-  toggle("--enable-http2", ""),
   new Option("--leader-elect-resource-lock <kind>"),
 ];
 

@@ -1,18 +1,30 @@
 import { createServer } from "node:http";
-import type { ClusterConfig, Environment, Logger } from "@coxswain/core";
+import { Client, type ClusterConfig, connect, type Environment, type Logger } from "@coxswain/core";
 import type { Registry } from "prom-client";
-import { type Listener, listen, metricsReply, router } from "../../http/serve.ts";
+import { type Listener, listen, metricsReply, type Route, router } from "../../http/serve.ts";
 import type { RunFlags } from "./command.ts";
+import { requireRbac } from "./metrics-access.ts";
 
 export async function serveMetrics(
   flags: RunFlags,
   metrics: Registry,
-  _host: { cluster: ClusterConfig; env: Environment; log: Logger },
+  { cluster, env, log }: { cluster: ClusterConfig; env: Environment; log: Logger },
 ): Promise<Listener | undefined> {
-  if (flags.metricsSecure || flags.metricsRequireRbac) {
-    throw new Error("--metrics-secure and --metrics-require-rbac are not supported yet");
+  if (flags.metricsRequireRbac && !flags.metricsSecure) {
+    throw new Error("--metrics-require-rbac needs --metrics-secure, or tokens would travel in the clear");
   }
   if (!flags.metricsBindAddress) return undefined;
-  const server = createServer(router({ "/metrics": () => metricsReply(metrics) }));
-  return listen(server, flags.metricsBindAddress, "--metrics-bind-address");
+  const open: Route = () => metricsReply(metrics);
+  const connection = flags.metricsRequireRbac ? connect(cluster, env) : undefined;
+  const routes = router({ "/metrics": connection ? requireRbac(open, new Client(connection.transport), log) : open });
+  const server = flags.metricsSecure
+    ? await (await import("./metrics-tls.ts")).createTlsServer(routes, { http2: flags.enableHttp2, log })
+    : createServer(routes);
+  const listener = await listen(server, flags.metricsBindAddress, "--metrics-bind-address");
+  return {
+    port: listener.port,
+    async [Symbol.asyncDispose]() {
+      await Promise.all([listener[Symbol.asyncDispose](), connection?.close()]);
+    },
+  };
 }

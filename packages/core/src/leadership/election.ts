@@ -1,0 +1,149 @@
+import { isApiError, messageOf } from "../kube/api-error.ts";
+import type { Client } from "../kube/client.ts";
+import { Informer } from "../kube/informer.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { Latch } from "../support/latch.ts";
+import { within } from "../support/time.ts";
+import { type Logger, silentLogger } from "../telemetry/logger.ts";
+import type { Duty, Leadership } from "./leadership.ts";
+import { LEASE, Lease } from "./lease.ts";
+import type { ElectionOptions } from "./lease-election.ts";
+import { Roster } from "./roster.ts";
+import { Shard } from "./shard.ts";
+
+const RENEWALS_PER_DEADLINE = 5;
+const RULE = "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}";
+
+/** Works in rounds: renew what is held, give up what is too much, claim what is missing. */
+export class Election implements Leadership {
+  readonly shards: number;
+  /** One for each shard. */
+  readonly leases: Lease[];
+  problem: string | undefined;
+
+  readonly #roster: Roster | undefined;
+  readonly #period: number;
+  #shards: Shard[] = [];
+  #news = new Latch();
+  #stopped = false;
+  #campaign: Promise<void> | undefined;
+  #awaited: string | undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly log: Logger,
+    private readonly options: Required<ElectionOptions>,
+  ) {
+    const { name, identity, shards } = options;
+    const host = { ...options, client, changed: this.#changed };
+    const names = shards === 1 ? [name] : Array.from({ length: shards }, (_, index) => `${name}-shard-${index}`);
+    this.shards = shards;
+    this.leases = names.map((each) => new Lease(host, each, identity));
+    this.#roster = shards === 1 ? undefined : new Roster(host, name, identity, shards);
+    this.#period = options.renewDeadline / RENEWALS_PER_DEADLINE;
+  }
+
+  start(duty: Duty): void {
+    const host = { log: this.log, duty, group: this.#roster?.lease, changed: this.#changed };
+    this.#shards = this.leases.map((lease, index) => new Shard(host, index, lease));
+    this.#campaign = this.#run();
+  }
+
+  holds(shard: number): boolean {
+    return this.#shards[shard]?.isHeld ?? false;
+  }
+
+  holderOf(shard: number): string | undefined {
+    return this.leases[shard]?.holder;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    this.#news.open();
+    await this.#campaign;
+    const warn = (error: unknown) => this.log.warn(`Cannot release a Lease, so it must expire: ${messageOf(error)}`);
+    await Promise.all(this.#shards.map((shard) => shard.release().catch(warn)));
+    await this.#roster?.leave().catch(warn);
+  }
+
+  readonly #changed = (): void => {
+    for (const shard of this.#shards) shard.cancelIfLost();
+    this.#news.open();
+  };
+
+  async #run(): Promise<void> {
+    const leases = this.#roster ? [this.#roster.lease, ...this.leases] : this.leases;
+    const informer = this.#watch(leases);
+    while (!this.#stopped) {
+      const due = performance.now() + this.#period;
+      this.#news = new Latch();
+      // Without the right to watch, asking once a round does the same, only later.
+      const unknown = informer.problem ? leases.filter((lease) => !lease.isHeld) : [];
+      await this.#round(unknown).then(this.#succeeded, this.#failed);
+      const expiries = leases.map((lease) => lease.freeIn).filter((time) => time > 0);
+      await within(Math.max(1, Math.min(due - performance.now(), ...expiries)), this.#news.opened);
+    }
+    informer.stop();
+  }
+
+  async #round(unknown: Lease[]): Promise<void> {
+    const roster = this.#roster;
+    const inState = (state: Shard["state"]) => this.#shards.filter((shard) => shard.state === state);
+    const isDue = (lease: Lease) => lease.age >= this.#period / 2;
+    await allEnded([
+      ...unknown.map((lease) => lease.refresh()),
+      ...this.#shards.map(({ isHeld, lease }) => isHeld && isDue(lease) && lease.claim()),
+      ...inState("drained").map((shard) => shard.release()),
+      roster && isDue(roster.lease) && roster.renew(),
+    ]);
+    if (this.#stopped) return;
+    const share = roster?.share() ?? 1;
+    const running = inState("running");
+    for (const shard of running.slice(share)) void shard.drain();
+    const free = inState("idle").filter(({ lease }) => lease.freeIn === 0);
+    // A Lease that still bears this replica's name would keep the others waiting.
+    free.sort((a, b) => this.#bearsOurName(b) - this.#bearsOurName(a));
+    await allEnded(free.slice(0, Math.max(0, share - running.length)).map((shard) => shard.take()));
+  }
+
+  #bearsOurName({ lease }: Shard): number {
+    return Number(lease.holder === this.options.identity);
+  }
+
+  #watch(leases: Lease[]): Informer<never> {
+    const { name, namespace } = this.options;
+    const byName = new Map(leases.map((lease) => [lease.name, lease]));
+    const update = (object: KubeObject): undefined => {
+      const share = this.#roster?.share();
+      byName.get(object.metadata.name)?.observe(object);
+      if (share !== this.#roster?.share()) this.#news.open();
+    };
+    const fieldSelector = this.#roster ? undefined : `metadata.name=${name}`;
+    return new Informer<never>(
+      { client: this.client, log: silentLogger, idleTimeout: 60_000 },
+      { ...LEASE, namespace, fieldSelector, bodies: "always" },
+      { summarize: update, update, replace() {}, remove() {} },
+    );
+  }
+
+  readonly #succeeded = (): void => {
+    this.problem = undefined;
+    const { name, holder, freeIn } = this.#roster?.lease ?? (this.leases[0] as Lease);
+    const awaited = freeIn > 0 ? holder : undefined;
+    if (awaited && awaited !== this.#awaited) this.log.info("Waiting for the Lease", { lease: name, holder });
+    this.#awaited = awaited;
+  };
+
+  readonly #failed = (error: unknown): void => {
+    const { name, namespace } = this.options;
+    const cause = isApiError(error, 403) ? `RBAC lacks the rule ${RULE} in ${namespace}` : messageOf(error);
+    if (!this.problem) this.log.warn(`Cannot use the Lease ${name}: ${cause}`);
+    this.problem = `Lease ${name}: ${cause}`;
+  };
+}
+
+/** Unlike `Promise.all`, it leaves no request under way when it rejects. */
+async function allEnded(work: unknown[]): Promise<void> {
+  await Promise.allSettled(work);
+  await Promise.all(work);
+}

@@ -1,0 +1,92 @@
+import { isRecord } from "../kube/objects.ts";
+import { type Edit, Lease, type LeaseHost, RELEASED } from "./lease.ts";
+
+interface Member {
+  identity: string;
+  /** Changes with each renewal. */
+  beat: number;
+  leaseDurationSeconds: number;
+}
+
+const ANNOTATION = "coxswain/replicas";
+
+/**
+ * The replicas that share the shards. Together they hold the Lease that a single leader would, under a name that says
+ * how many shards there are, and list themselves on it. So a replica with another number, a plain leader and an
+ * ansible-operator all wait until the last of them has gone.
+ */
+export class Roster {
+  readonly lease: Lease;
+  readonly #group: string;
+  #seen = new Map<string, { beat: number; at: number }>();
+  #beat = 0;
+
+  constructor(
+    private readonly host: LeaseHost,
+    name: string,
+    private readonly identity: string,
+    private readonly shards: number,
+  ) {
+    this.#group = `coxswain-${shards}-shards`;
+    this.lease = new Lease(host, name, this.#group);
+  }
+
+  /** How many shards this replica should hold. Those who came first get the remainder, so that few shards move. */
+  share(): number {
+    const members = this.#living();
+    const rank = members.findIndex(({ identity }) => identity === this.identity);
+    if (rank === -1 || !this.lease.isHeld) return 0;
+    return Math.floor(this.shards / members.length) + (rank < this.shards % members.length ? 1 : 0);
+  }
+
+  renew(): Promise<boolean> {
+    const { identity } = this;
+    const self = { identity, beat: ++this.#beat, leaseDurationSeconds: Math.ceil(this.host.leaseDuration / 1000) };
+    return this.lease.claim(() => {
+      const members = this.#living();
+      const rank = members.findIndex((member) => member.identity === identity);
+      members[rank === -1 ? members.length : rank] = self;
+      return listing(members);
+    });
+  }
+
+  leave(): Promise<void> {
+    return this.lease.release(() => {
+      const others = this.#living().filter(({ identity }) => identity !== this.identity);
+      return others.length > 0 ? listing(others) : { ...RELEASED, annotations: { [ANNOTATION]: undefined } };
+    });
+  }
+
+  /** The members whose beat this process has seen change within their duration. */
+  #living(): Member[] {
+    const members = this.lease.holder === this.#group ? parseMembers(this.lease.annotations[ANNOTATION]) : [];
+    const [now, before] = [performance.now(), this.#seen];
+    this.#seen = new Map();
+    return members.filter(({ identity, beat, leaseDurationSeconds }) => {
+      const last = before.get(identity);
+      const at = last?.beat === beat ? last.at : now;
+      this.#seen.set(identity, { beat, at });
+      return now - at < leaseDurationSeconds * 1000;
+    });
+  }
+}
+
+function listing(members: Member[]): Edit {
+  const leaseDurationSeconds = Math.max(...members.map((member) => member.leaseDurationSeconds));
+  return { spec: { leaseDurationSeconds }, annotations: { [ANNOTATION]: JSON.stringify(members) } };
+}
+
+/** A damaged list counts as empty: each replica enters itself again with its next renewal. */
+function parseMembers(text = "[]"): Member[] {
+  try {
+    return (JSON.parse(text) as unknown[]).filter(isMember);
+  } catch {
+    return [];
+  }
+}
+
+function isMember(value: unknown): value is Member {
+  if (!isRecord(value)) return false;
+  const { identity, beat, leaseDurationSeconds } = value;
+  return typeof identity === "string" && Number.isInteger(beat) && Number.isInteger(leaseDurationSeconds);
+}
