@@ -1,0 +1,81 @@
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { ControlPlane, freePort, readManifests, until } from "@coxswain/core/testing";
+import { execa } from "execa";
+
+const root = resolve(import.meta.dirname, "../../..");
+const binDir = join(root, ".tools/bin");
+
+export const EXAMPLE = join(root, "examples/site");
+export const coxswain = (...flags) => [process.execPath, join(root, "apps/operator/dist/cli.js"), "run", ...flags];
+
+/** A control plane for a project that has watches.yaml, crd.yaml and sample.yaml. */
+export async function openArena(project) {
+  const plane = await ControlPlane.start({ binDir });
+  await plane.install(join(project, "crd.yaml"));
+  const [sample] = await readManifests(join(project, "sample.yaml"));
+  // The API server holds up the creates of a new kind.
+  await sleep(5000);
+  return { start: (command) => startOperator(plane, project, sample, command), close: () => plane.stop() };
+}
+
+/** Starts an operator with two workers, on a namespace of its own. */
+async function startOperator(plane, project, sample, [program, ...args]) {
+  const [namespace, port] = [await plane.createNamespace(), await freePort()];
+  const logFile = join(dirname(plane.kubeconfig), `${namespace}.log`);
+  const log = openSync(logFile, "w");
+  const flags = ["--max-concurrent-reconciles=2", "--metrics-bind-address=0"];
+  const child = execa(program, [...args, ...flags, `--health-probe-bind-address=127.0.0.1:${port}`], {
+    cwd: project,
+    env: {
+      PATH: binDir + delimiter + process.env.PATH,
+      KUBECONFIG: plane.kubeconfig,
+      WATCH_NAMESPACE: namespace,
+      TMPDIR: dirname(logFile),
+      ANSIBLE_GATHERING: "explicit",
+      LC_ALL: "C.UTF-8",
+    },
+    stdio: ["ignore", log, log],
+    reject: false,
+  });
+  closeSync(log);
+  const fail = (what) => {
+    throw new Error(`${what}:\n${readFileSync(logFile, "utf8").slice(-2000)}`);
+  };
+  await until("the operator to be ready", async () => {
+    if (child.exitCode !== null) fail("the operator ended");
+    return (await fetch(`http://127.0.0.1:${port}/readyz`).catch(() => undefined))?.ok;
+  });
+
+  const ref = (name) => ({ apiVersion: sample.apiVersion, kind: sample.kind, namespace, name });
+  async function succeeded(name, interval) {
+    for (;;) {
+      const conditions = (await plane.client.get(ref(name))).status?.conditions ?? [];
+      const holds = (type) => conditions.some((condition) => condition.type === type && condition.status === "True");
+      if (holds("Successful")) return;
+      if (holds("Failure") || child.exitCode !== null) fail(`${name} failed`);
+      await sleep(interval);
+    }
+  }
+
+  let [count, cleared] = [0, 0];
+  return {
+    pid: child.pid,
+    /** Creates this many resources at once, and resolves to the seconds until all have succeeded. */
+    async converge(size) {
+      const names = Array.from({ length: size }, () => `sample-${count++}`);
+      const start = performance.now();
+      await Promise.all(names.map((name) => plane.client.create({ ...sample, metadata: { name, namespace } })));
+      for (const name of names) await succeeded(name, size > 1 ? 50 : 10);
+      return (performance.now() - start) / 1000;
+    },
+    async clear() {
+      while (cleared < count) await plane.client.delete(ref(`sample-${cleared++}`));
+    },
+    async stop() {
+      child.kill("SIGTERM");
+      await child;
+    },
+  };
+}

@@ -1,0 +1,34 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+/** Processes may end while they are read. */
+function orEmpty(read) {
+  try {
+    return read();
+  } catch {
+    return [];
+  }
+}
+
+function treeOf(pid) {
+  const childrenOf = (task) => orEmpty(() => readFileSync(`/proc/${pid}/task/${task}/children`, "utf8").match(/\d+/g));
+  const children = orEmpty(() => readdirSync(`/proc/${pid}/task`)).flatMap((task) => childrenOf(task) ?? []);
+  return [pid, ...children.flatMap(treeOf)];
+}
+
+function megabytesOf(pid) {
+  const [, kibibytes = 0] =
+    orEmpty(() => /^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))) ?? [];
+  return (kibibytes * 1024) / 1e6;
+}
+
+/** What a process and all of its descendants hold now. Memory is PSS, which counts a shared page once. Linux only. */
+export function usageOf(root) {
+  const tree = treeOf(root);
+  const sum = (measure) => tree.reduce((total, pid) => total + measure(pid), 0);
+  return {
+    megabytes: sum(megabytesOf),
+    operatorMegabytes: megabytesOf(root),
+    files: sum((pid) => orEmpty(() => readdirSync(`/proc/${pid}/fd`)).length),
+    processes: tree.length,
+  };
+}
