@@ -4,7 +4,7 @@ import { constants } from "node:os";
 // One Ctrl-C arrives several times: from the terminal, and from each parent that passes it on, such as npm.
 const SAME_REQUEST = 1000;
 
-/** Aborts at the first SIGINT or SIGTERM. A later one ends the process at once. */
+/** Aborts at the first SIGINT or SIGTERM, or when a parent closes its IPC channel. A later signal ends the process at once. */
 export function stopSignal(): AbortSignal {
   const stop = new AbortController();
   let firstAt: number | undefined;
@@ -15,6 +15,7 @@ export function stopSignal(): AbortSignal {
       stop.abort(name);
     });
   }
+  process.on("disconnect", () => stop.abort("the parent process has ended"));
   return stop.signal;
 }
 

@@ -90,6 +90,10 @@ describe.concurrent("coxswain dev", () => {
     const { exitCode, all } = await coxswain(args, { cwd: inRepository("examples/namespaces"), all: true });
     expect(exitCode, all).toBe(0);
     expect(all).toContain("ResourceQuota rowing/team");
+    // Now that the sample exists at start, it is no reason to run.
+    expect((await coxswain(args, { cwd: inRepository("examples/namespaces") })).stdout).toContain(
+      "a run was requested",
+    );
     expect(await cluster.client.list({ apiVersion: "v1", kind: "ResourceQuota", namespace: old })).toEqual([]);
   });
 

@@ -46,6 +46,10 @@ describe.concurrent("coxswain plan", () => {
           await run.create({ ...map, metadata: { name: "new" }, data: { url: "db://me:" + atob(data.password) } });
           await run.patch({ ...map, name: "new" }, { data: { more: "yes-more" } });
           await run.patch({ ...secret, name: "login" }, { stringData: { password: "another-password" } });
+          const twice = await run.create({ ...secret, metadata: { name: "login" } }).catch((error) => error);
+          if (twice.code !== 409) throw new Error("created twice");
+          await run.create({ ...map, metadata: { name: "brief" } });
+          await run.delete({ ...map, name: "brief" });
           await run.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: run.namespace + "-b" } });
           await run.apply({ ...map, metadata: { name: "far", namespace: run.namespace + "-b" } });
         } };`,
@@ -63,6 +67,7 @@ describe.concurrent("coxswain plan", () => {
     for (const line of ["delete ConfigMap", "url: db://me:(hidden)", "more: yes-more", "password: (hidden, changed)"]) {
       expect(stdout).toContain(line);
     }
+    expect(stdout).not.toContain("brief");
     expect(stdout).toMatch(/-b\/far \(builds on another planned change/);
     for (const value of ["first-password", "another-password"])
       expect(stdout).not.toMatch(new RegExp(`${value}|${btoa(value)}`));

@@ -22,6 +22,10 @@ export async function readDefinitions(): Promise<Definition[]> {
 
 export const readSamples = (): Promise<Manifest[]> => readAll(SAMPLE_PLACES);
 
+/** For a path from the project's root. */
+export const isManifestFile = (path: string): boolean =>
+  [...DEFINITION_PLACES, ...SAMPLE_PLACES].some((place) => `${path}/`.startsWith(`${place}/`));
+
 async function readAll(places: string[]): Promise<Manifest[]> {
   return (await Promise.all(places.filter((place) => existsSync(place)).map(readManifests))).flat();
 }

@@ -4,12 +4,12 @@ import { Cluster, ControlPlane } from "@coxswain/core/testing";
 import { loadWatches, type Watch } from "@coxswain/watches";
 import { execa } from "execa";
 import { environmentOf } from "../../project/load.ts";
-import { readDefinitions } from "../../project/manifests.ts";
+import { isManifestFile, readDefinitions } from "../../project/manifests.ts";
 import { aborted, stopSignal } from "../../signals.ts";
 import { counted, shellWord } from "../../terminal.ts";
 import type { DevFlags } from "./command.ts";
 import { spawnOperator } from "./operator-process.ts";
-import { reinstall, showSamples } from "./samples.ts";
+import { rerunSamples, showSamples } from "./samples.ts";
 import { Saves } from "./saves.ts";
 import { type Session, say } from "./session.ts";
 import { prepareTools } from "./tools.ts";
@@ -67,16 +67,22 @@ async function runOnce(session: Session, test: string | undefined, env: Environm
 async function runOnEachSave(session: Session, watchesFile: string): Promise<void> {
   const { signal, watches, cluster } = session;
   await using saves = await Saves.under([resolve("."), resolve(watchesFile), ...watches.flatMap(codeOf)]);
-  const stopped = aborted(signal);
-  for (let first = true; !signal.aborted; first = false) {
+  const stopped = aborted(signal).then(() => undefined);
+  let changed: string[] | undefined = [];
+  let hasShown = false;
+  while (changed) {
     await using operator = await session.startOperator();
-    let awaitsSave = true;
-    operator.ended.onabort = () =>
-      awaitsSave && !signal.aborted && say("the operator has ended; save a file to start it again");
-    const installed = first ? showSamples(session, operator) : reinstall(cluster);
-    installed.catch((error) => operator.ended.aborted || say(messageOf(error), "red"));
-    const changed = await Promise.race([saves.next(), stopped]);
-    awaitsSave = false;
+    const hint = () => signal.aborted || say("the operator has ended; save a file to start it again");
+    operator.ended.addEventListener("abort", hint);
+    const show = async (saved: string[]) => {
+      if (saved.some(isManifestFile)) await cluster.install(await readDefinitions());
+      if (hasShown) return rerunSamples(session, operator, saved.some(isManifestFile));
+      await showSamples(session, operator);
+      hasShown = true;
+    };
+    show(changed).catch((error) => operator.ended.aborted || say(messageOf(error), "red"));
+    changed = await Promise.race([saves.next(), stopped]);
+    operator.ended.removeEventListener("abort", hint);
     say(changed ? `${changed.slice(0, 3).join(", ")} changed; restarting` : "cleaning up");
   }
 }

@@ -1,25 +1,45 @@
-import { type Client, type Explanation, type KubeObject, refOf } from "@coxswain/core";
+import type { Client, Explanation, KubeObject, ObjectRef } from "@coxswain/core";
 import { until } from "@coxswain/core/testing";
-import { seenRequests } from "../../project/seen-requests.ts";
+import { seenRequests, WRITES } from "../../project/seen-requests.ts";
 import { askOperators, explain } from "../why/client.ts";
+import { nameOf } from "../why/render.ts";
 import type { OperatorProcess } from "./operator-process.ts";
 
-/** Waits until the resource's first run has ended. */
-export function firstRun(resource: KubeObject, { whyPort, ended }: OperatorProcess): Promise<Explanation> {
+// Long enough for an event to reach the operator and for a run to begin, also on a busy machine.
+const IDLE_LIMIT = 3000;
+const UNKNOWN_LIMIT = 30_000;
+
+/** Waits until this operator has run the resource. Where its `startup` gives it no reason to, it is asked to. */
+export function firstRun(
+  resource: ObjectRef,
+  client: Client,
+  { whyPort, ended }: OperatorProcess,
+): Promise<Explanation> {
+  const began = Date.now();
+  let busyAt = began;
   const hasRun = async () => {
-    const explanations = await explain(refOf(resource), { whyPort });
-    return explanations?.find(({ runs, paused }) => paused || runs.some(({ result }) => result !== "running"));
+    const explanations = await explain(resource, { whyPort });
+    const explanation = explanations?.find((candidate) => candidate.resource.apiVersion === resource.apiVersion);
+    if (!explanation) {
+      if (Date.now() - began < UNKNOWN_LIMIT) return undefined;
+      throw new Error(`the operator does not see ${nameOf(resource)}. Is it in the watch's selector and namespaces?`);
+    }
+    const { runs, paused, next } = explanation;
+    if (paused || runs.some(({ result }) => result !== "running")) return explanation;
+    if (runs.length > 0 || (next && Date.parse(next.dueAt) < Date.now() + IDLE_LIMIT)) busyAt = Date.now();
+    if (Date.now() - busyAt < IDLE_LIMIT) return undefined;
+    busyAt = Date.now();
+    await client.patch(resource, { metadata: { annotations: { "coxswain/run-now": new Date().toISOString() } } });
+    return undefined;
   };
-  return until(`a run of ${resource.metadata.name}`, hasRun, { timeout: Number.POSITIVE_INFINITY, signal: ended });
+  return until(`a run of ${resource.name}`, hasRun, { timeout: Number.POSITIVE_INFINITY, signal: ended });
 }
 
 /** The objects that a resource owns, among the kinds that runs have written. */
 export async function madeFor(owner: KubeObject, client: Client, { whyPort }: OperatorProcess): Promise<KubeObject[]> {
   const writes = (await askOperators("/metrics", { whyPort }))
     .flatMap(seenRequests)
-    .filter(
-      ({ source, verb, resource }) => source === "run" && /create|update|patch/.test(verb) && !resource.includes("/"),
-    );
+    .filter(({ source, verb, resource }) => source === "run" && WRITES.includes(verb) && !resource.includes("/"));
   const kinds = new Map(writes.map((write) => [`${write.resource}.${write.group}`, write]));
   const lists = [...kinds.values()].map(async ({ group, resource }) => {
     const type = await client.discovery.byPlural(await preferredVersion(group, client), resource);

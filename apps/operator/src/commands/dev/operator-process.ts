@@ -26,6 +26,8 @@ export async function spawnOperator(flags: DevFlags, runFlags: string[], env: En
     env,
     extendEnv: false,
     stdio: ["ignore", "inherit", "inherit"],
+    // The channel closes when this process dies, even by SIGKILL, and the operator then stops.
+    ipc: true,
     reject: false,
     forceKillAfterDelay: 20_000,
   });

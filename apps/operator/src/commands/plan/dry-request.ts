@@ -39,13 +39,3 @@ export function bodyOf({ body = "", headers }: ApiRequest): Record<string, unkno
     return undefined;
   }
 }
-
-/** RFC 7386. */
-export function mergePatch(target: unknown, patch: unknown): unknown {
-  if (!isRecord(patch)) return patch;
-  const base = isRecord(target) ? target : {};
-  const patched = Object.entries(patch).map(([key, value]) => [key, mergePatch(base[key], value)]);
-  return Object.fromEntries(
-    Object.entries({ ...base, ...Object.fromEntries(patched) }).filter(([, value]) => value !== null),
-  );
-}

@@ -1,32 +1,16 @@
-import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import {
-  ApiError,
   type ApiRequest,
   type ApiResponse,
   isRecord,
   type KubeObject,
-  parseJson,
   parseTarget,
   type RequestTarget,
-  stringifyJson,
   type Transport,
 } from "@coxswain/core";
-import { asDryRun, bodyOf, forJson, hasNoDryRun, isRead, mergePatch } from "./dry-request.ts";
+import { type Answer, objectIn, readAnswer, refusal, respond } from "./answer.ts";
+import { type Change, localAnswer } from "./change.ts";
+import { asDryRun, bodyOf, forJson, hasNoDryRun, isRead } from "./dry-request.ts";
 import { Secrets } from "./secrets.ts";
-
-/** Without `before` the object would be created, and without `after` deleted. */
-export interface Change {
-  before?: KubeObject;
-  after?: KubeObject;
-  /** It builds on another planned change, which the server cannot know of, and so was worked out here. */
-  unchecked?: boolean;
-}
-
-interface Answer {
-  status: number;
-  value: unknown;
-}
 
 /** Stands between a run and the API server: lets no write take effect, and notes what each would have done. */
 export class Preview {
@@ -50,19 +34,18 @@ export class Preview {
   async #read(request: ApiRequest, target: RequestTarget, next: Transport): Promise<ApiResponse> {
     const whole = target.verb === "get" && (target.subresource ?? "status") === "status";
     const planned = whole ? this.changes.get(keyOf(target)) : undefined;
-    if (planned)
-      return respond(planned.after ? { status: 200, value: planned.after } : refusal(404, "NotFound", "deleted"));
+    if (planned?.after) return respond({ status: 200, value: planned.after });
+    if (planned) return respond(refusal(404, "NotFound", `${target.plural} "${target.name}" not found`));
     if (target.plural !== "secrets" || target.verb === "watch") return next(request);
     return respond(await this.#send(forJson(request), next));
   }
 
   async #write(request: ApiRequest, target: RequestTarget, next: Transport): Promise<Answer> {
-    const { verb, subresource } = target;
     const current = { method: "GET", path: request.path.split("?")[0] ?? "" };
     const stored = target.name ? objectIn(await this.#send(forJson(current), next)) : undefined;
-    let answer = await this.#send(asDryRun(request), next);
+    const answer = await this.#send(asDryRun(request), next);
     if (target.dryRun || target.plural === "events" || target.plural.endsWith("reviews")) return answer;
-    if (verb === "deletecollection") {
+    if (target.verb === "deletecollection") {
       this.omitted.add(`${request.method} ${request.path} would delete every object that it matches`);
       return answer;
     }
@@ -70,24 +53,19 @@ export class Preview {
     const sent = bodyOf(request) as KubeObject | undefined;
     const key = keyOf({ ...target, name: target.name ?? objectIn(answer)?.metadata.name ?? sent?.metadata?.name });
     const earlier = this.changes.get(key);
-    const merges = request.headers?.["content-type"]?.includes("merge-patch");
     const namespace = this.changes.get(keyOf({ apiVersion: "v1", plural: "namespaces", name: target.namespace }));
-    const serverLags = [404, 409].includes(answer.status) && (earlier ?? (namespace && !namespace.before));
-    const local = merges ? earlier?.after && mergePatch(earlier.after, sent) : sent;
-    const unchecked = Boolean((serverLags || (merges && answer.status < 300)) && (local || verb === "delete"));
-    if (unchecked)
-      answer = { status: verb === "create" ? 201 : 200, value: verb === "delete" ? earlier?.after : local };
-    if (answer.status >= 300) return answer;
+    const inNewNamespace = namespace !== undefined && !namespace.before;
+    const local = localAnswer(request, target, { earlier, inNewNamespace, status: answer.status });
+    const result = local ?? answer;
+    if (result.status >= 300) return result;
 
-    const after = verb === "delete" ? undefined : objectIn(answer);
+    const isStatus = target.subresource === "status";
+    const written = target.verb === "delete" ? undefined : objectIn(result);
+    const after = isStatus && earlier?.after ? { ...earlier.after, status: written?.status } : written;
+    const unchecked = earlier?.unchecked || (local !== undefined && !isStatus);
     this.secrets.learn(after);
-    const change = {
-      before: earlier ? earlier.before : stored,
-      after,
-      unchecked: unchecked && subresource !== "status",
-    };
-    this.changes.set(key, { ...change, unchecked: change.unchecked || earlier?.unchecked });
-    return answer;
+    this.changes.set(key, { before: earlier ? earlier.before : stored, after, unchecked });
+    return result;
   }
 
   /** An extension's own server is free to ignore `dryRun`. Where APIServices cannot be read, it is trusted not to. */
@@ -106,11 +84,9 @@ export class Preview {
   }
 
   async #send(request: ApiRequest, next: Transport): Promise<Answer> {
-    const { status, body } = await next(request);
-    const text = (await buffer(body)).toString();
-    const value = status < 300 && text ? parseJson(text) : status < 300 ? {} : statusIn(status, text);
-    this.secrets.learn(value);
-    return { status, value };
+    const answer = await readAnswer(await next(request));
+    this.secrets.learn(answer.value);
+    return answer;
   }
 }
 
@@ -118,21 +94,4 @@ type Named = Pick<RequestTarget, "apiVersion" | "plural" | "namespace" | "name" 
 
 function keyOf({ apiVersion, plural, namespace, name, subresource }: Named): string {
   return JSON.stringify([apiVersion, plural, namespace, name, subresource === "scale"]);
-}
-
-function objectIn({ status, value }: Answer): KubeObject | undefined {
-  return status < 300 && isRecord(value) && isRecord(value.metadata) ? (value as KubeObject) : undefined;
-}
-
-function statusIn(code: number, text: string): unknown {
-  return bodyOf({ method: "GET", path: "", body: text }) ?? ApiError.fromResponse(code, text).toStatus();
-}
-
-function refusal(status: number, reason: string, message: string): Answer {
-  return { status, value: new ApiError(status, reason, message).toStatus() };
-}
-
-function respond({ status, value }: Answer): ApiResponse {
-  const body = Readable.from([Buffer.from(stringifyJson(value ?? {}))]);
-  return { status, headers: { "content-type": "application/json" }, body };
 }

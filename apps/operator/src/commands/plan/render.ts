@@ -3,7 +3,8 @@ import { structuredPatch } from "diff";
 import { stringify } from "yaml";
 import { type Paint, printable } from "../../terminal.ts";
 import { nameOf } from "../why/render.ts";
-import type { Change, Preview } from "./preview.ts";
+import type { Change } from "./change.ts";
+import type { Preview } from "./preview.ts";
 
 const SET_BY_SERVER = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"];
 // It repeats the whole object, a Secret's values included.

@@ -1,6 +1,6 @@
 import type { Gvk, Watch } from "@coxswain/watches";
 import { type Definition, definitionOf, pluralOf } from "../../project/manifests.ts";
-import type { SeenRequest } from "../../project/seen-requests.ts";
+import { type SeenRequest, WRITES } from "../../project/seen-requests.ts";
 
 export interface Grant {
   group: string;
@@ -41,6 +41,9 @@ export function grantsFor({ watches, definitions, seen, leaderElect }: Evidence)
     ...(watch.startup === "changed" ? [{ ...CHECKPOINTS, local: true }] : []),
     ...watch.triggers.map((trigger) => on(trigger, ["list", "watch"])),
   ];
+  const runsWroteConfigMaps = seen.some(
+    ({ source, verb, resource }) => source === "run" && resource === CHECKPOINTS.resource && WRITES.includes(verb),
+  );
 
   return [
     EVENTS,
@@ -50,9 +53,9 @@ export function grantsFor({ watches, definitions, seen, leaderElect }: Evidence)
       const { source, verb, group, resource } = request;
       if (source === "run") return [{ group, resource, verbs: verbsOfRun(request) }];
       if (resource === LEASES.resource && group === LEASES.group) return [{ ...LEASES, local: true }];
-      // Dependents are listed and watched. The operator's other requests of ConfigMaps are for checkpoints.
-      if (verb === "watch") return [{ group, resource, verbs: ["list", "watch"] }];
-      return resource === CHECKPOINTS.resource ? [] : [{ group, resource, verbs: [verb] }];
+      // The operator lists ConfigMaps both for checkpoints, in its own namespace, and as dependents.
+      if (resource === CHECKPOINTS.resource && verb !== "watch" && !(verb === "list" && runsWroteConfigMaps)) return [];
+      return [{ group, resource, verbs: verb === "list" || verb === "watch" ? ["list", "watch"] : [verb] }];
     }),
   ];
 }
@@ -60,6 +63,6 @@ export function grantsFor({ watches, definitions, seen, leaderElect }: Evidence)
 function verbsOfRun({ verb, resource, code }: SeenRequest): string[] {
   // A run that creates an object repairs it later, with a patch that may not have been seen yet.
   if (verb === "create") return resource.includes("/") || resource.endsWith("reviews") ? [verb] : [verb, "patch"];
-  // An apply or update that creates the object needs the right to create it.
-  return code === 201 ? [verb, "create"] : [verb];
+  // An apply that creates the object needs the right to create it, and so does an exec through a WebSocket.
+  return code === 201 || code === 101 ? [verb, "create"] : [verb];
 }

@@ -1,0 +1,43 @@
+import { type ApiRequest, isRecord, type KubeObject, type RequestTarget } from "@coxswain/core";
+import type { Answer } from "./answer.ts";
+import { bodyOf } from "./dry-request.ts";
+
+/** Without `before` the object would be created, and without `after` deleted. */
+export interface Change {
+  before?: KubeObject;
+  after?: KubeObject;
+  /** It builds on another planned change, and so was worked out here. */
+  unchecked?: boolean;
+}
+
+/**
+ * The server knows nothing of earlier planned changes. Where its answer, `status`, is wrong for that reason, this gives
+ * the one that a real run would have got, short of defaults and admission.
+ */
+export function localAnswer(
+  request: ApiRequest,
+  { verb }: RequestTarget,
+  { earlier, inNewNamespace, status }: { earlier?: Change; inNewNamespace: boolean; status: number },
+): Answer | undefined {
+  const sent = bodyOf(request);
+  const planned = earlier?.after;
+  const onlyPlanned = status === 404 && planned !== undefined;
+  if (verb === "delete") return onlyPlanned ? { status: 200, value: planned } : undefined;
+  if (!sent) return undefined;
+  if (request.headers?.["content-type"]?.includes("merge-patch")) {
+    return planned && (onlyPlanned || status < 300) ? { status: 200, value: mergePatch(planned, sent) } : undefined;
+  }
+  if (onlyPlanned) return { status: 200, value: sent };
+  const recreated = status === 409 && verb === "create" && earlier && !planned;
+  return recreated || (status === 404 && inNewNamespace) ? { status: 201, value: sent } : undefined;
+}
+
+/** RFC 7386. */
+function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isRecord(patch)) return patch;
+  const base = isRecord(target) ? target : {};
+  const patched = Object.entries(patch).map(([key, value]) => [key, mergePatch(base[key], value)]);
+  return Object.fromEntries(
+    Object.entries({ ...base, ...Object.fromEntries(patched) }).filter(([, value]) => value !== null),
+  );
+}
