@@ -1,10 +1,10 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { Cluster } from "@coxswain/core/testing";
+import { Cluster, readManifests } from "@coxswain/core/testing";
 import { describe, expect, test } from "vitest";
 import { cluster, until } from "../support/cluster.ts";
-import { coxswain, project } from "../support/operator.ts";
+import { CLI, coxswain, project } from "../support/operator.ts";
 
 const inRepository = (path: string) => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 const TOOLS = `--tools-dir=${inRepository(".tools")}`;
@@ -27,7 +27,8 @@ async function init(...args: string[]) {
 describe.concurrent("coxswain dev", () => {
   test("runs a new TypeScript project on its own control plane, again on each save, and cleans up", async () => {
     const cwd = await init("--language=typescript");
-    const dev = coxswain(["dev", TOOLS, ...ANY_PORTS], { cwd, all: true });
+    const env = { TMPDIR: project() };
+    const dev = coxswain(["dev", TOOLS, ...ANY_PORTS], { cwd, env, all: true });
     let output = "";
     dev.all.on("data", (text) => {
       output += text;
@@ -51,24 +52,30 @@ describe.concurrent("coxswain dev", () => {
     writeFileSync(sample, readFileSync(sample, "utf8").replace("Ahoy", "Row"));
     await stores("Row!");
 
+    expect((await coxswain(["why", "greeting/sample"], { env })).stdout).toContain("Greeting default/sample");
+
     dev.kill("SIGINT");
     expect((await dev).exitCode).toBe(0);
-    expect(existsSync(kubeconfig)).toBe(false);
+    expect(readdirSync(env.TMPDIR, { recursive: true })).toEqual([expect.stringContaining("coxswain-ports-")]);
   });
 
   test.each([
     ["ansible", "ansible-playbook test/verify.yml"],
     ["typescript", "node --test"],
-  ])("a new %s project passes its own test, and validates", async (language, command) => {
+  ])("a new %s project passes its own test, validates, and has the RBAC that it needs", async (language, command) => {
     const { namespace, flag } = await ownNamespace();
     const cwd = await init(`--language=${language}`, `--group=${namespace}.example.com`, "--kind=BoatClass");
-    const { exitCode, all } = await coxswain(["dev", TOOLS, flag, `--test=${command}`, ...ANY_PORTS], {
-      cwd,
-      all: true,
-    });
+    const test = `--test=${command} && "$NODE" "$CLI" rbac --name=boatclass-operator > needed.yaml`;
+    const env = { NODE: process.execPath, CLI, TMPDIR: project() };
+    const { exitCode, all } = await coxswain(["dev", TOOLS, flag, test, ...ANY_PORTS], { cwd, env, all: true });
     expect(exitCode, all).toBe(0);
     expect(all).toMatch(/ok=3|pass 1/);
     expect((await coxswain(["validate"], { cwd })).stdout).toContain("0 errors, 0 warnings");
+    const [needed, written] = await Promise.all(
+      ["needed.yaml", "config/rbac/role.yaml"].map((file) => readManifests(join(cwd, file))),
+    );
+    const rulesOf = ([role]) => role.rules.map((rule) => JSON.stringify(rule)).sort();
+    expect(rulesOf(written)).toEqual(rulesOf(needed));
     expect(await cluster.install(join(cwd, "config/rbac"))).toHaveLength(4);
   });
 

@@ -1,6 +1,8 @@
 import type { Environment } from "@coxswain/core";
 import { freePort, until } from "@coxswain/core/testing";
 import { execa } from "execa";
+import { temporaryScratch } from "../../scratch.ts";
+import { announce } from "../why/announcements.ts";
 import type { DevFlags } from "./command.ts";
 
 export interface OperatorProcess extends AsyncDisposable {
@@ -14,7 +16,11 @@ export interface OperatorProcess extends AsyncDisposable {
 /** `coxswain run` as a child, so that a restart forgets every module that a handler or plugin has loaded. */
 export async function spawnOperator(flags: DevFlags, runFlags: string[], env: Environment): Promise<OperatorProcess> {
   const [whyPort, probePort] = [await freePort(), await freePort()];
+  const scratch = await temporaryScratch();
+  // The operator announces itself in its own scratch root, where `coxswain why` does not look.
+  const withdraw = await announce(whyPort);
   const args = [
+    `--scratch-dir=${scratch.dir}`,
     `--watches-file=${flags.watchesFile}`,
     `--why-port=${whyPort}`,
     `--health-probe-bind-address=127.0.0.1:${probePort}`,
@@ -41,6 +47,7 @@ export async function spawnOperator(flags: DevFlags, runFlags: string[], env: En
     async [Symbol.asyncDispose]() {
       child.kill("SIGTERM");
       await exit;
+      await Promise.all([withdraw(), scratch[Symbol.asyncDispose]()]);
     },
   };
 }

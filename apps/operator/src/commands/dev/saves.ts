@@ -1,9 +1,10 @@
 import { relative, sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { watch } from "chokidar";
+import { isManifestFile } from "../../project/manifests.ts";
 
-// Hidden files, dependencies, and what editors and runs leave behind.
-const NOISE = /^\.(?!\.$)|^(?:node_modules|__pycache__|venv|4913)$|~$|\.(?:log|retry|pyc|sw.|tmp)$/;
+// Hidden files, dependencies, docs, and what editors and runs leave behind.
+const NOISE = /^\.(?!\.$)|^(?:node_modules|__pycache__|venv|4913)$|~$|\.(?:log|md|retry|pyc|sw.|tmp)$/;
 // An editor, or git, writes several files in a row.
 const SETTLE = 150;
 
@@ -17,7 +18,10 @@ export class Saves implements AsyncDisposable {
     const isNoise = (path: string) => !paths.includes(path) && NOISE.test(path.split(sep).at(-1) ?? "");
     this.#watcher = watch(paths, { ignoreInitial: true, ignored: isNoise, ignorePermissionErrors: true });
     this.#watcher.on("all", (_, path) => {
-      this.#changed.add(relative(".", path));
+      const file = relative(".", path);
+      // The rest of config/ is for deployment, and a restart would forget what `coxswain rbac` is writing there.
+      if (file.split(sep)[0] === "config" && !isManifestFile(file)) return;
+      this.#changed.add(file);
       this.#wake();
     });
   }

@@ -1,11 +1,9 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { Client, connect, type KubeObject, loadClusterConfig, type Manifest, refOf, runOnce } from "@coxswain/core";
 import { readManifests } from "@coxswain/core/testing";
 import { createLogger } from "../../log/logger.ts";
 import { loadProject } from "../../project/load.ts";
 import { isOfKind } from "../../project/manifests.ts";
+import { temporaryScratch } from "../../scratch.ts";
 import { stopSignal } from "../../signals.ts";
 import { paintFor } from "../../terminal.ts";
 import type { PlanFlags } from "./command.ts";
@@ -31,12 +29,10 @@ export async function plan(file: string, flags: PlanFlags): Promise<void> {
   const client = new Client(preview.intercept(connection.transport), undefined, flags.namespace ?? cluster.namespace);
   const object = await asItWouldBeStored(resource, client).finally(() => connection.close());
 
-  // Beside a real operator, a plan must not mix with that one's artifacts.
-  const scratchDir = await mkdtemp(join(tmpdir(), "coxswain-plan-"));
-  const options = { ...project, watches: watches.filter((watch) => isOfKind(object, watch)), cluster, log, scratchDir };
-  const outcome = await runOnce({ ...options, intercept: preview.intercept }, object, stopSignal()).finally(() =>
-    rm(scratchDir, { recursive: true, force: true }),
-  );
+  await using scratch = await temporaryScratch();
+  const own = watches.filter((watch) => isOfKind(object, watch));
+  const options = { ...project, watches: own, cluster, log, scratchDir: scratch.dir, intercept: preview.intercept };
+  const outcome = await runOnce(options, object, stopSignal());
 
   console.log(renderPlan(preview, paintFor(process.stdout)));
   if (!outcome.ok) throw new Error(`the run failed, so the plan is incomplete: ${outcome.message}`);
