@@ -63,7 +63,9 @@ export function createOperator(options: OperatorOptions): Operator {
     [Symbol.asyncDispose]: () => (stopping ??= stop()),
     missing() {
       if (stopping) return ["the operator is stopping"];
-      return started?.controllers.flatMap((controller) => controller.problems()) ?? ["the runners have not started"];
+      if (!started) return ["the runners have not started"];
+      const { problem } = started.services.leadership;
+      return [...(problem ? [problem] : []), ...started.controllers.flatMap((controller) => controller.problems())];
     },
     explain: ({ kind, name, namespace }) =>
       (started?.controllers ?? [])

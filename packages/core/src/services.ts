@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { mkdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
@@ -60,6 +61,7 @@ export async function openServices(options: OperatorOptions, registry: Registry)
   const leadership = options.leadership?.({ client: leaseClient, log, metrics: registry }) ?? soleReplica;
   const events = new EventRecorder(client, log, operatorName);
   const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
   const proxy = new GatewayProxy(options.proxy?.allowAnonymous ? { transport: upstream } : undefined);
   await listen(proxy, options.proxy, log);
 

@@ -52,7 +52,8 @@ const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** Looks where controller-runtime does: the given file, `KUBECONFIG`, the pod's service account, `~/.kube/config`. */
 export function loadClusterConfig(env: Environment, kubeconfig = env.KUBECONFIG): ClusterConfig {
-  if (!kubeconfig && env.KUBERNETES_SERVICE_HOST) return inCluster(env.KUBERNETES_SERVICE_HOST, env);
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = env;
+  if (!kubeconfig && host) return inCluster(host, port, SERVICE_ACCOUNT);
   const candidates = kubeconfig ? kubeconfig.split(delimiter) : [join(env.HOME ?? "/", ".kube", "config")];
   const files = candidates.filter((file) => existsSync(file)).map((file) => resolve(file));
   if (files.length === 0) {
@@ -61,12 +62,12 @@ export function loadClusterConfig(env: Environment, kubeconfig = env.KUBECONFIG)
   return fromFiles(files);
 }
 
-function inCluster(host: string, env: Environment): ClusterConfig {
-  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${env.KUBERNETES_SERVICE_PORT ?? 443}`;
+export function inCluster(host: string, port: string, account: string): ClusterConfig {
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   return {
-    cluster: { server, caFile: join(SERVICE_ACCOUNT, "ca.crt") },
-    user: { tokenFile: join(SERVICE_ACCOUNT, "token") },
-    namespace: readFileSync(join(SERVICE_ACCOUNT, "namespace"), "utf8").trim(),
+    cluster: { server, caFile: join(account, "ca.crt") },
+    user: { tokenFile: join(account, "token") },
+    namespace: readFileSync(join(account, "namespace"), "utf8").trim(),
   };
 }
 

@@ -1,5 +1,3 @@
-import { setTimeout as wait } from "node:timers/promises";
-
 // Node fires a longer timer at once.
 export const LONGEST_TIMER = 2 ** 31 - 1;
 
@@ -14,8 +12,16 @@ export function jittered(duration: number): number {
 }
 
 /** Ends early, without an error, when the signal aborts. */
-export async function pause(duration: number, signal?: AbortSignal): Promise<void> {
-  await wait(duration, undefined, { signal }).catch(() => {});
+export function pause(duration: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", end);
+      resolve();
+    };
+    const timer = setTimeout(end, signal?.aborted ? 0 : duration);
+    signal?.addEventListener("abort", end);
+  });
 }
 
 /** Waits for `promise`, but no longer than `limit`. Resolves to whether it was in time. */

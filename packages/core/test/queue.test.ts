@@ -1,0 +1,184 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { containerLimits, processBudget } from "../src/queue/process-budget.ts";
+import { describeReason, mergeReasons } from "../src/queue/reasons.ts";
+import { AGEING, Scheduler } from "../src/queue/scheduler.ts";
+import { allotSlots } from "../src/queue/slots.ts";
+import { WorkQueue } from "../src/queue/work-queue.ts";
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+/** Kinds on one scheduler, whose runs end when the test says so. */
+function kinds(capacity: number, ...names: string[]) {
+  const scheduler = new Scheduler(capacity);
+  const started: string[] = [];
+  const endings: (() => void)[] = [];
+  const queues = names.map(() => {
+    const queue = new WorkQueue(() => scheduler.wake());
+    const process = ({ key }) => new Promise<void>((end) => started.push(key) && endings.push(end));
+    scheduler.add({ queue, limit: capacity, process });
+    return queue;
+  });
+  const finish = async (count = 1) => {
+    await vi.advanceTimersByTimeAsync(0);
+    for (let left = count; left > 0; left--) {
+      endings.shift()?.();
+      await vi.advanceTimersByTimeAsync(0);
+    }
+  };
+  return { queues, queue: queues[0], started, finish };
+}
+
+describe("order", () => {
+  test("is by priority, then by arrival; a key keeps its highest priority", async () => {
+    const { queue, started, finish } = kinds(1, "Site");
+    for (const [key, type] of [
+      ["replay", "startup"],
+      ["raised", "resync"],
+      ["drift", "dependent"],
+      ["new", "created"],
+      ["raised", "changed"],
+      ["new", "resync"],
+    ]) {
+      queue.add(key, [{ type }]);
+    }
+    await finish(4);
+    expect(started).toEqual(["new", "raised", "drift", "replay"]);
+  });
+
+  test("gives aged work a turn in four, and no more", async () => {
+    const { queue, started, finish } = kinds(1, "Site");
+    for (let i = 0; i < 100; i++) queue.add(`old${i}`, [{ type: "startup" }]);
+    await vi.advanceTimersByTimeAsync(AGEING);
+    for (let i = 0; i < 100; i++) queue.add(`new${i}`, [{ type: "created" }]);
+    await finish(40);
+    expect(started.slice(1).filter((key) => key.startsWith("old"))).toHaveLength(10);
+  });
+
+  test("shares the slots evenly among kinds", async () => {
+    const { queues, started, finish } = kinds(4, "Site", "Shop");
+    for (const [index, queue] of queues.entries())
+      for (let i = 0; i < 9; i++) queue.add(`${index} ${i}`, [{ type: "created" }]);
+    await finish(0);
+    expect(started.map((key) => key[0]).sort()).toEqual(["0", "0", "1", "1"]);
+  });
+
+  test("lets a kind in at last when another holds every slot", async () => {
+    const { queues, started, finish } = kinds(1, "Restore", "Site");
+    queues[0].add("waits for the site", [{ type: "created" }]);
+    await finish(0);
+    for (const key of ["site", "second site"]) queues[1].add(key, [{ type: "created" }]);
+    await vi.advanceTimersByTimeAsync(AGEING - 1);
+    expect(started).toHaveLength(1);
+    await vi.advanceTimersByTimeAsync(2000);
+    expect(started).toEqual(["waits for the site", "site"]);
+  });
+});
+
+describe("delays", () => {
+  test("a debounce waits for quiet, but no longer than its bound", async () => {
+    const { queue, started } = kinds(1, "Site");
+    for (let second = 0; second < 10; second++) {
+      expect(started).toEqual([]);
+      queue.defer("a", { type: "trigger" }, 2000, 10_000);
+      await vi.advanceTimersByTimeAsync(1000);
+    }
+    expect(started).toEqual(["a"]);
+  });
+
+  test("a run answers for what was deferred or planned", async () => {
+    const { queue, started, finish } = kinds(1, "Site");
+    queue.defer("a", { type: "trigger" }, 2000);
+    queue.plan("a", { reasons: [{ type: "retry" }], dueAt: Date.now() + 3000 });
+    queue.add("a", [{ type: "changed" }]);
+    await finish();
+    await vi.advanceTimersByTimeAsync(5000);
+    expect(started).toEqual(["a"]);
+  });
+
+  test("a period beyond the reach of one timer is kept", async () => {
+    const { queue, started } = kinds(1, "Site");
+    const days = 86_400_000;
+    queue.plan("a", { reasons: [{ type: "resync" }], dueAt: Date.now() + 60 * days });
+    await vi.advanceTimersByTimeAsync(59 * days);
+    expect(started).toEqual([]);
+    await vi.advanceTimersByTimeAsync(days);
+    expect(started).toEqual(["a"]);
+  });
+});
+
+test("reasons merge by object, stay few, and read well", () => {
+  const about = (name, paths) => ({
+    type: "dependent",
+    event: "update",
+    paths,
+    object: { apiVersion: "apps/v1", kind: "Deployment", namespace: "shop", name },
+  });
+  const merged = mergeReasons(
+    [about("web", ["a"])],
+    [{ ...about("web", ["b"]), manager: "kubectl" }, { type: "changed" }],
+  );
+  expect(merged.map(describeReason)).toEqual([
+    "changed",
+    "dependent Deployment.apps shop/web updated at a, b by kubectl",
+  ]);
+  expect(
+    mergeReasons(
+      [],
+      Array.from({ length: 500 }, (_, i) => about(`${i}`)),
+    ),
+  ).toHaveLength(10);
+});
+
+describe("the budget of processes", () => {
+  const MiB = 2 ** 20;
+
+  test.for([
+    [8, 8192, 8],
+    [0.5, 768, 2],
+    [2.5, 4096, 3],
+    [16, 512, 2],
+    [4, 128, 1],
+  ])("%d CPUs and %d MiB hold %d", ([cpus, memory, budget]) => {
+    expect(processBudget({ cpus, memory: memory * MiB })).toBe(budget);
+  });
+
+  test.for([
+    [
+      { "cpu.max": "50000 100000\n", "memory.max": `${64 * MiB}\n` },
+      { cpus: 0.5, memory: 64 * MiB },
+    ],
+    [
+      { "cpu/cpu.cfs_quota_us": "25000", "cpu/cpu.cfs_period_us": "100000", "memory/memory.limit_in_bytes": `${MiB}` },
+      { cpus: 0.25, memory: MiB },
+    ],
+    [{ "cpu.max": "max 100000\n", "memory.max": "max\n" }, { cpus: availableParallelism() }],
+    [{}, { cpus: availableParallelism() }],
+  ])("is read from the cgroup %j", ([files, limits]) => {
+    const root = mkdtempSync(join(tmpdir(), "cgroup-"));
+    onTestFinished(() => rmSync(root, { recursive: true }));
+    for (const [name, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(root, name)), { recursive: true });
+      writeFileSync(join(root, name), text);
+    }
+    expect(containerLimits(root)).toMatchObject(limits);
+  });
+
+  test("is shared by the kinds that start processes, unless each is given a number", () => {
+    const all = [true, true, false].map((startsProcesses) => ({ watch: {}, runner: { startsProcesses } }));
+    const [one, two, handler] = all.map(allotSlots(all, 3, undefined));
+    expect([one.limit, handler.limit, one.scheduler === two.scheduler, one.scheduler === handler.scheduler]).toEqual([
+      3,
+      16,
+      true,
+      false,
+    ]);
+    const given = all.map(allotSlots(all, 3, 5));
+    expect(given.map(({ limit, scheduler }) => [limit, scheduler === given[2].scheduler])).toEqual(
+      Array(3).fill([5, true]),
+    );
+  });
+});
