@@ -18,6 +18,6 @@ test("the migration guide has a row for each difference that validate can report
   const settings = { group: "", reconcilePeriod: 0, watchDependentResources: true, manageStatus: true, selector: {} };
   const watch = { ...settings, kind: "Secret", runner: { options: { markUnsafe: true } } };
   const files = [{ text: "rescue:\nkubectl --server localhost:8888\nrequeue_after" }];
-  const rows = [...page("migrating").matchAll(/^\| `([a-z-]+)` \|/gm)].map(([, id]) => id);
+  const rows = [...page("migrating").matchAll(/^\| `([a-z-]+)` +\|/gm)].map(([, id]) => id);
   expect(differencesFor([{ watch, files }]).map(({ id }) => id)).toEqual(rows);
 });
