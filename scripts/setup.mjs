@@ -14,7 +14,7 @@ function installPackages() {
   const digest = () => createHash("sha256").update(readFileSync("package-lock.json")).digest("hex");
   if (existsSync(receipt) && readFileSync(receipt, "utf8") === digest()) return;
   say("installing the npm packages");
-  const args = [process.env.CI ? "ci" : "install", "--include=dev", "--no-audit", "--no-fund"];
+  const args = [process.env.CI ? "ci" : "install", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"];
   if (spawnSync("npm", args, { stdio: ["ignore", 2, 2] }).status !== 0) throw new Error("npm failed");
   writeFileSync(receipt, digest());
 }

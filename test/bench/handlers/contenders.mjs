@@ -8,7 +8,14 @@ const kopf = { name: "kopf", conda: ["python=3.12", "pip"], pip: ["kopf==1.45.2"
 
 /** Each resolves to a command, which is run in this folder. */
 export const contenders = {
-  coxswain: () => [process.execPath, cli, "run", "--metrics-bind-address=0", "--health-probe-bind-address=0"],
+  coxswain: () => [
+    process.execPath,
+    cli,
+    "run",
+    "--metrics-bind-address=0",
+    "--health-probe-bind-address=0",
+    "--proxy-port=0",
+  ],
   bare: () => [process.execPath, "bare-client.mjs"],
   "bare-without-watches": () => [process.execPath, "bare-client.mjs", "--no-watches"],
   async kopf() {

@@ -42,7 +42,7 @@ async function start(handler: Handler, run: number, invocation: Invocation): Pro
 }
 
 function serve(handler: Handler): void {
-  port.on("message", (message: ToThread) => {
+  const receive = (message: ToThread) => {
     if (message.type === "run") void start(handler, message.run, message.invocation);
     else if (message.type === "cancel") runs.get(message.run)?.abort(errorOf(message.error));
     else if (message.type === "ping") send({ type: "pong" });
@@ -50,7 +50,8 @@ function serve(handler: Handler): void {
       waiting.get(message.request)?.(message);
       waiting.delete(message.request);
     }
-  });
+  };
+  port.on("message", (messages: ToThread[]) => messages.forEach(receive));
   send({ type: "loaded", traits: traitsOf(handler) });
 }
 

@@ -11,6 +11,9 @@ export interface ThreadOptions {
   patience: Patience;
 }
 
+// V8 would otherwise take 48 MB for each thread's short-lived objects.
+const resourceLimits = { maxYoungGenerationSizeMb: 3 };
+
 /** One worker thread with a handler in it, and the runs that it serves. */
 export class Thread {
   /** Rejects when the handler cannot be loaded. */
@@ -20,6 +23,7 @@ export class Thread {
   isRetired = false;
   readonly #worker: Worker;
   readonly #runs = new Map<number, { effects: Effects; settle(result: Result): void }>();
+  readonly #outbox: ToThread[] = [];
   #lastRun = 0;
   #unansweredPings = 0;
   #causeOfEnd?: string;
@@ -27,7 +31,11 @@ export class Thread {
   constructor(private readonly options: ThreadOptions) {
     const { file, env } = options;
     // A bundle that holds this package needs `handler-thread.js` beside it.
-    const worker = new Worker(new URL("./handler-thread.js", import.meta.url), { workerData: file, env });
+    const worker = new Worker(new URL("./handler-thread.js", import.meta.url), {
+      workerData: file,
+      env,
+      resourceLimits,
+    });
     this.#worker = worker;
     this.ended = new Promise((resolve) => worker.once("exit", resolve));
     worker.on("error", (error) => this.end(`the handler's thread failed: ${dataOf(error).message}`));
@@ -119,7 +127,8 @@ export class Thread {
     }
   }
 
+  /** Waking the thread costs more than a message does, so those of one turn of the event loop go together. */
   #send(message: ToThread): void {
-    this.#worker.postMessage(message);
+    if (this.#outbox.push(message) === 1) setImmediate(() => this.#worker.postMessage(this.#outbox.splice(0)));
   }
 }
