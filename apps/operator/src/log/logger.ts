@@ -12,13 +12,13 @@ const TIMES: Partial<Record<string, () => string | number>> = {
 };
 const isoTime = () => `"${new Date().toISOString()}"`;
 
-/** Logs to standard error with zap's keys. Writes are synchronous, so lines keep their order and survive a crash. */
+/** Logs to standard error with zap's keys. */
 export function createLogger(flags: LogFlags): Logger {
   const { zapDevel: devel } = flags;
   const { zapLogLevel = devel ? "debug" : "info", zapStacktraceLevel = devel ? "warn" : "error" } = flags;
   const readable = (flags.zapEncoder ?? (devel || process.stderr.isTTY ? "console" : "json")) === "console";
   const time = (!readable && TIMES[flags.zapTimeEncoding ?? ""]) || isoTime;
-  const stderr = destination({ fd: 2, sync: true });
+  const write = batchedWriter();
   const paint = paintFor(process.stderr);
   const root = pino(
     {
@@ -27,9 +27,24 @@ export function createLogger(flags: LogFlags): Logger {
       timestamp: () => `,"ts":${time()}`,
       formatters: { level: (level) => ({ level }) },
     },
-    readable ? { write: (line) => stderr.write(readableLine(JSON.parse(line), paint)) } : stderr,
+    { write: readable ? (line) => write(readableLine(JSON.parse(line), paint)) : write },
   );
   return adapt(root, levels.values[zapStacktraceLevel] ?? Number.POSITIVE_INFINITY);
+}
+
+/** One synchronous write for each turn of the event loop: lines keep their order, and survive any exit short of a kill. */
+function batchedWriter(): (line: string) => void {
+  const stderr = destination({ fd: 2, sync: true });
+  let pending = "";
+  const flush = () => {
+    if (pending) stderr.write(pending);
+    pending = "";
+  };
+  process.on("exit", flush);
+  return (line) => {
+    if (!pending) setImmediate(flush);
+    pending += line;
+  };
 }
 
 function adapt(logger: Pino, stacksFrom: number): Logger {

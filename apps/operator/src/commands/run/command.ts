@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { type LogFlags, logFlags } from "../../flags/logging.ts";
 import { ansibleFlags, type ProjectFlags, projectFlags } from "../../flags/project.ts";
 import { type Address, address, duration, flag, integer, port, toggle } from "../../flags/values.ts";
+import { economizeMemory } from "./memory.ts";
 
 /** Durations are in milliseconds. */
 export interface RunFlags extends ProjectFlags, LogFlags {
@@ -93,6 +94,7 @@ export function defineRun(program: Command): void {
   for (const option of compatibilityFlags()) command.addOption(option.hideHelp());
 
   command.addHelpText("after", ENVIRONMENT).action(async ({ metricsAddr, enableLeaderElection, ...flags }) => {
+    economizeMemory();
     const { run } = await import("./run.ts");
     const metricsBindAddress = metricsAddr ?? flags.metricsBindAddress;
     await run({ ...flags, metricsBindAddress, leaderElect: flags.leaderElect ?? enableLeaderElection });
