@@ -8,7 +8,7 @@ import { GatewayProxy } from "./gateway/proxy.ts";
 import type { GatewayScope } from "./gateway/scope.ts";
 import { messageOf } from "./kube/api-error.ts";
 import { Client } from "./kube/client.ts";
-import { connect } from "./kube/connection.ts";
+import { type Connection, connect } from "./kube/connection.ts";
 import type { InformerHost } from "./kube/informer.ts";
 import { loadClusterConfig } from "./kube/kubeconfig.ts";
 import { rateLimiter, respectRetryAfter } from "./kube/throttle.ts";
@@ -41,6 +41,8 @@ export interface Services extends InformerHost {
 }
 
 const TEN_HOURS = 36_000_000;
+// The operator's own requests are all safe to send again, so they need not wait out a dead connection.
+const OWN_TIMEOUT = 15_000;
 const unchanged = (next: Transport) => next;
 
 /** Connects, starts the proxy, and fills in the defaults of the options. */
@@ -54,10 +56,13 @@ export async function openServices(options: OperatorOptions, registry: Registry)
   const connection = connect(cluster, env);
   const count = requestCounter(registry, new URL(cluster.cluster.server).host);
   const limit = options.rateLimit ? rateLimiter(options.rateLimit) : unchanged;
-  const direct = (source: RequestSource) => count(intercept(connection.transport), source);
-  const client = new Client(respectRetryAfter(limit(direct("operator"))), undefined, cluster.namespace);
-  const upstream = respectRetryAfter(limit(direct("run")));
-  const leaseClient = new Client(direct("operator"), undefined, cluster.namespace);
+  const direct = ({ transport }: Connection, source: RequestSource) => count(intercept(transport), source);
+  const own = respectRetryAfter(limit(direct(connection, "operator")));
+  const client = new Client((request) => own({ timeout: OWN_TIMEOUT, ...request }), undefined, cluster.namespace);
+  const upstream = respectRetryAfter(limit(direct(connection, "run")));
+  // Renewals must not draw one dead connection after another from a large pool.
+  const leaseConnection = connect(cluster, env);
+  const leaseClient = new Client(direct(leaseConnection, "operator"), undefined, cluster.namespace);
   const leadership = options.leadership?.({ client: leaseClient, log, metrics: registry }) ?? soleReplica;
   const events = new EventRecorder(client, log, operatorName);
   const closing = new AbortController();
@@ -83,7 +88,7 @@ export async function openServices(options: OperatorOptions, registry: Registry)
     hurry: () => closing.abort(),
     async close() {
       await Promise.all([events.close(), proxy.close()]);
-      await connection.close();
+      await Promise.all([connection.close(), leaseConnection.close()]);
     },
   };
 }

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { parseJson, stringifyJson } from "@coxswain/core";
 import { beforeAll, describe, expect, test } from "vitest";
 import { client, cluster, conditionOf, freshKind, sandbox, until } from "../support/cluster.ts";
@@ -69,6 +70,21 @@ describe.concurrent("owners", () => {
       await client.apply(configMap("released", { a: "1" }));
     });
     expect([await ownerNames(box, "free"), await ownerNames(box, "released")]).toEqual([[], []]);
+  });
+
+  test("a fault while looking for the owner fails the write, rather than strip it", async (context) => {
+    const box = await sandbox(kind);
+    const fault = () => ({ status: 500, headers: {}, body: Readable.from([Buffer.from("{}")]) });
+    let isFaulty = false;
+    const intercept = (next) => (request) =>
+      isFaulty && request.path.endsWith("/configmaps/x") ? fault() : next(request);
+    const script = async ({ client }) => {
+      await client.apply(configMap("x"));
+      isFaulty = true;
+      await expect(client.apply(configMap("x"))).rejects.toMatchObject({ code: 500 });
+    };
+    await runOnly(context, box, script, { watch: { watchDependentResources: false }, options: { intercept } });
+    expect(await ownerNames(box, "x")).toEqual(["a"]);
   });
 
   test("injectOwnerRef: false adds none", async (context) => {

@@ -2,10 +2,10 @@ import { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse, ST
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { ApiError } from "../kube/api-error.ts";
-import type { ApiResponse } from "../kube/transport.ts";
+import { type ApiResponse, readBody } from "../kube/transport.ts";
 
 /** The API server takes 3 MiB. */
-export const LONGEST_BODY = 4 * 2 ** 20;
+const LONGEST_BODY = 4 * 2 ** 20;
 
 const HOP_BY_HOP = ["connection", "keep-alive", "transfer-encoding", "te", "trailer", "upgrade", "proxy-connection"];
 // The gateway reads answers, so it asks for them uncompressed.
@@ -17,18 +17,12 @@ export function forwardedHeaders({ headersDistinct }: IncomingMessage): Incoming
 }
 
 export async function readRequestBody(request: IncomingMessage): Promise<Buffer | undefined> {
-  const refuseBeyondLimit = (length: number) => {
-    if (length > LONGEST_BODY) throw new ApiError(413, "RequestEntityTooLarge", `the limit is ${LONGEST_BODY} bytes`);
-  };
-  refuseBeyondLimit(Number(request.headers["content-length"]));
-  const chunks: Buffer[] = [];
-  let length = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    length += chunk.length;
-    refuseBeyondLimit(length);
-    chunks.push(chunk);
+  const isTooLong = Number(request.headers["content-length"]) > LONGEST_BODY;
+  const body = isTooLong ? undefined : await readBody(request, LONGEST_BODY);
+  if (!body || body.length > LONGEST_BODY) {
+    throw new ApiError(413, "RequestEntityTooLarge", `a request's body may have ${LONGEST_BODY} bytes`);
   }
-  return length > 0 ? Buffer.concat(chunks) : undefined;
+  return body.length > 0 ? body : undefined;
 }
 
 export async function respond({ status, headers, body }: ApiResponse, response: ServerResponse): Promise<void> {

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import type { ApiError } from "../kube/api-error.ts";
 import { parseJson } from "../kube/json.ts";
 import { isRecord, type KubeObject } from "../kube/objects.ts";
-import type { ApiRequest, ApiResponse } from "../kube/transport.ts";
+import { type ApiRequest, type ApiResponse, readBody } from "../kube/transport.ts";
 
 /** A response that has been read, and can still be passed on. */
 export interface Inspected {
@@ -23,17 +23,11 @@ export function preferringJson(request: ApiRequest): ApiRequest {
 
 export async function inspect(response: ApiResponse): Promise<Inspected> {
   if (response.status >= 300 || !response.headers["content-type"]?.startsWith("application/json")) return { response };
-  const chunks: Buffer[] = [];
-  let length = 0;
-  for await (const chunk of response.body.iterator({ destroyOnReturn: false })) {
-    chunks.push(chunk);
-    length += chunk.length;
-    if (length > LONGEST_INSPECTED)
-      return { response: { ...response, body: Readable.from(join(chunks, response.body)) } };
-  }
-  const whole = Buffer.concat(chunks);
-  const content = length > 0 ? parseJson(whole.toString()) : undefined;
-  return { response: { ...response, body: streamOf(whole) }, content: isRecord(content) ? content : undefined };
+  const bytes = await readBody(response.body, LONGEST_INSPECTED);
+  if (bytes.length > LONGEST_INSPECTED)
+    return { response: { ...response, body: Readable.from(join(bytes, response.body)) } };
+  const parsed = bytes.length > 0 ? parseJson(bytes.toString()) : undefined;
+  return { response: { ...response, body: streamOf(bytes), parsed }, content: isRecord(parsed) ? parsed : undefined };
 }
 
 /** The objects of one kind in an answer, which may be one of them, a list, a table or a Status. */
@@ -58,7 +52,7 @@ function streamOf(bytes: Buffer): Readable {
   return stream;
 }
 
-async function* join(head: Buffer[], rest: Readable): AsyncGenerator<Buffer> {
-  yield* head;
+async function* join(head: Buffer, rest: Readable): AsyncGenerator<Buffer> {
+  yield head;
   yield* rest;
 }

@@ -1,9 +1,10 @@
+import { ApiError } from "../kube/api-error.ts";
 import { APPLY_TYPE } from "../kube/client.ts";
 import { type ApiResource, pathOf } from "../kube/discovery.ts";
 import { stringifyJson } from "../kube/json.ts";
 import { groupKindOf, idOf, isRecord, type KubeObject, keyOf, type ObjectRef, refOf } from "../kube/objects.ts";
 import type { RequestTarget } from "../kube/request-target.ts";
-import type { ApiRequest } from "../kube/transport.ts";
+import { type ApiRequest, readBody } from "../kube/transport.ts";
 import { isOwnedBy, markFor, ownersOf, refusesOwner } from "./owners.ts";
 import type { Additions, Payload } from "./payload/payload.ts";
 import { type Inspected, objectsIn } from "./responses.ts";
@@ -100,8 +101,13 @@ export class Write {
     const { scope, owner, resource, target, exchange } = this.context;
     const found = await exchange({ method: "GET", path: pathOf(resource, target.namespace, target.name) });
     const [object] = objectsIn(found, resource);
-    found.response.body.resume();
-    if (!object) return found.response.status === 404 ? "absent" : "unknown";
+    if (!object) {
+      const { status, body } = found.response;
+      const text = (await readBody(body)).toString();
+      // Going on after a passing fault could strip the owner from an object that has it.
+      if (status >= 500 || status === 429) throw ApiError.fromResponse(status, text);
+      return status === 404 ? "absent" : "unknown";
+    }
     await scope.dependents.saw(resource, object, "read");
     const owners = ownersOf(object, owner);
     return { version: object.metadata.resourceVersion, owners };
@@ -140,7 +146,7 @@ export class Write {
     }
     if (!uid || object.kind !== resource.kind) return;
     if (isCreation) await scope.dependents.saw(resource, object, "created");
-    if (uid === owner.metadata.uid && object.apiVersion === owner.apiVersion) scope.wroteOwner(object);
+    if (uid === owner.metadata.uid && object.apiVersion === owner.apiVersion) scope.wroteOwner(structuredClone(object));
   }
 
   /** For an object that turned out to be new when that could not be known beforehand. */

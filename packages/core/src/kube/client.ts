@@ -4,7 +4,7 @@ import { Discovery, pathOf } from "./discovery.ts";
 import { parseJson, stringifyJson } from "./json.ts";
 import { type KubeObject, type Manifest, type ObjectRef, refOf, type TypeRef } from "./objects.ts";
 import { formatSelector } from "./selector.ts";
-import { type ApiRequest, readBody, type Transport } from "./transport.ts";
+import { type ApiRequest, LONGEST_ANSWER, readBody, type Transport } from "./transport.ts";
 
 export interface ListQuery extends TypeRef {
   /** Leave out for all namespaces. */
@@ -52,7 +52,8 @@ export class Client {
 
   /** Sends one request and parses the JSON answer; any status from 300 up is an `ApiError`. */
   async request<T = unknown>(request: ApiRequest): Promise<T> {
-    const { status, body } = await this.transport(request);
+    const { status, body, parsed } = await this.transport(request);
+    if (parsed) return parsed as T;
     const text = (await readBody(body)).toString();
     if (status >= 300) throw ApiError.fromResponse(status, text);
     return parseJson(text) as T;
@@ -77,7 +78,12 @@ export class Client {
     const path = pathOf(await this.discovery.byKind(query), query.namespace);
     const search = searchOf(query, { limit: String(limit) });
     for (;;) {
-      const page = await this.request<ListPage>({ method: "GET", path: `${path}?${search}`, ...rest });
+      const page = await this.request<ListPage>({
+        method: "GET",
+        path: `${path}?${search}`,
+        timeout: LONGEST_ANSWER,
+        ...rest,
+      });
       // Items of built-in kinds come without their type.
       page.items = (page.items ?? []).map((item) => Object.assign(item, { apiVersion, kind }));
       yield page;

@@ -2,15 +2,15 @@ import { PassThrough } from "node:stream";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import { type Credential, Credentials, fromFileOrData } from "./credentials.ts";
 import type { ClusterConfig, Environment } from "./kubeconfig.ts";
-import type { ApiRequest, ApiResponse, Transport } from "./transport.ts";
+import { type ApiRequest, type ApiResponse, LONGEST_ANSWER, type Transport } from "./transport.ts";
 
 export interface Connection {
   transport: Transport;
   close(): Promise<void>;
 }
 
-// The API server ends an ordinary request after 60 s, so more silence than this is a dead connection.
-const SILENCE_LIMIT = 70_000;
+// When one pooled connection has died unannounced, as behind a restarted load balancer, so have the others.
+const SUSPICIOUS_SILENCE = 5000;
 const STREAMS = /[?&](watch|follow)=(?!false|0)|\/watch\//i;
 
 /** Pooled connections to an API server, with credentials that renew themselves. */
@@ -20,29 +20,46 @@ export function connect(config: ClusterConfig, env: Environment = {}): Connectio
   const credentials = new Credentials(config, env);
   const { impersonate } = config.user;
   const identity = impersonate && { "impersonate-user": impersonate.user, "impersonate-group": impersonate.groups };
-  const pools = new Map<string, Promise<Dispatcher>>();
+  const pools = new Set<Promise<Dispatcher>>();
+  let isClosed = false;
+  let current: { pool: Promise<Dispatcher>; cert: string } | undefined;
 
-  /** A client certificate belongs to a connection, so a new one needs a new pool. Old watches run on. */
+  /** A client certificate belongs to a connection, so a new one needs a new pool. */
   function poolFor(credential: Credential): Promise<Dispatcher> {
-    const id = String(credential.cert);
-    const pool = pools.get(id) ?? createPool(config, credential);
-    if (!pools.has(id)) {
-      pools.set(id, pool);
-      pool.catch(() => pools.delete(id));
-    }
+    if (isClosed) throw new Error("the connection has been closed");
+    const cert = String(credential.cert);
+    if (current?.cert === cert) return current.pool;
+    if (current) retire(current.pool);
+    const pool = createPool(config, credential);
+    pools.add(pool);
+    pool.catch(() => retire(pool));
+    current = { pool, cert };
     return pool;
   }
 
+  /** Later requests get new connections. Those under way, watches among them, run on. */
+  function retire(pool: Promise<Dispatcher>): void {
+    if (current?.pool !== pool) return;
+    current = undefined;
+    const forget = () => pools.delete(pool);
+    pool.then((dispatcher) => dispatcher.close()).then(forget, forget);
+  }
+
   async function send(request: ApiRequest, credential: Credential): Promise<ApiResponse> {
-    const pool = await poolFor(credential);
+    const chosen = poolFor(credential);
+    const pool = await chosen;
     const { upgrade, connection: _, ...given } = request.headers ?? {};
     const { authorization } = credential;
     const headers = { accept: "application/json", "user-agent": "coxswain", ...given, ...identity, authorization };
     const { method, signal, body } = request;
     const options = { origin: server.origin, path: prefix + request.path, method, headers, signal };
     if (upgrade) return upgradeThrough(pool, { ...options, upgrade });
-    const bodyTimeout = STREAMS.test(request.path) ? 0 : SILENCE_LIMIT;
-    const response = await pool.request({ ...options, body, headersTimeout: SILENCE_LIMIT, bodyTimeout });
+    const limits = {
+      headersTimeout: request.timeout ?? LONGEST_ANSWER,
+      bodyTimeout: STREAMS.test(request.path) ? 0 : LONGEST_ANSWER,
+    };
+    const suspicion = setTimeout(retire, SUSPICIOUS_SILENCE, chosen);
+    const response = await pool.request({ ...options, ...limits, body }).finally(() => clearTimeout(suspicion));
     // Destroying an unread body emits an error, which would otherwise end the process.
     response.body.on("error", () => {});
     return { status: response.statusCode, headers: response.headers, body: response.body };
@@ -58,7 +75,8 @@ export function connect(config: ClusterConfig, env: Environment = {}): Connectio
       return send(request, await credentials.get());
     },
     async close() {
-      await Promise.allSettled([...pools.values()].map(async (pool) => (await pool).destroy()));
+      isClosed = true;
+      await Promise.allSettled([...pools].map(async (pool) => (await pool).destroy()));
     },
   };
 }

@@ -1,6 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 
+/** The API server ends an ordinary request after 60 s, so more silence than this is a dead connection. */
+export const LONGEST_ANSWER = 70_000;
+
 export interface ApiRequest {
   method: string;
   /** With its query, and without the server's own path prefix. */
@@ -9,6 +12,8 @@ export interface ApiRequest {
   headers?: IncomingHttpHeaders;
   body?: Buffer | string;
   signal?: AbortSignal;
+  /** Milliseconds to wait for the answer to begin. Default: `LONGEST_ANSWER`. */
+  timeout?: number;
 }
 
 export interface ApiResponse {
@@ -16,13 +21,29 @@ export interface ApiResponse {
   headers: IncomingHttpHeaders;
   /** Must be read or destroyed. After status 101 it is the upgraded connection. */
   body: Readable | Duplex;
+  /** The body as JSON, when a layer below has had to parse it. The body then needs no reading. */
+  parsed?: unknown;
 }
 
 /** Carries requests to an API server. The gateway, the rate limit and metrics each wrap one in another. */
 export type Transport = (request: ApiRequest) => Promise<ApiResponse>;
 
-export async function readBody(body: Readable): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of body) chunks.push(chunk);
-  return chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+/** Reads to the end, or until more than `limit` bytes have come. Then the rest stays in the stream. */
+export function readBody(body: Readable, limit = Number.POSITIVE_INFINITY): Promise<Buffer> {
+  // Events cost a fraction of what an async iterator does, and this runs for every request.
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    const finish = () => resolve(Buffer.concat(chunks));
+    const collect = (chunk: Buffer) => {
+      length += chunk.length;
+      chunks.push(chunk);
+      if (length <= limit) return;
+      body.off("data", collect).pause();
+      finish();
+    };
+    const cutShort = () => body.readableEnded || reject(body.errored ?? new Error("the connection was closed"));
+    if (body.destroyed) cutShort();
+    body.on("data", collect).once("end", finish).once("error", reject).once("close", cutShort);
+  });
 }

@@ -47,7 +47,7 @@ export class Controller {
       startTimes: () => Array.from(this.#worker.active.values(), ({ startedAt }) => startedAt),
       resources: () => this.#states(),
     });
-    const reporter = new RunReporter(log, metrics, history, events);
+    const reporter = new RunReporter(log, metrics, history, events, runner.startsProcesses ?? false);
     const ignored = reporter.ignored.bind(reporter);
     const queue = new WorkQueue((isNew) => {
       if (isNew) metrics.queued();

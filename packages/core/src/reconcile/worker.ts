@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { Watch } from "@coxswain/watches";
 import type { Checkpointer } from "../checkpoint/checkpointer.ts";
 import type { Runner } from "../contract.ts";
@@ -74,8 +74,7 @@ export class Worker {
   async #run(resource: Resource, work: Work, signal: AbortSignal): Promise<void> {
     const { agenda, reconciler, reporter, checkpointer, mayWrite } = this.options;
     const { reasons } = work;
-    // It sorts by time, as artifacts are listed.
-    const id = `${Date.now().toString(36)}-${randomBytes(4).toString("hex")}`;
+    const id = randomUUID().slice(0, 8);
     const { ended, ...reporting } = reporter.started(resource, id, work);
     if (checkpointer) await checkpointer.beforeRun(resource);
     const pass = { ...reporting, id, reasons, signal, mayWrite: () => mayWrite(resource) };

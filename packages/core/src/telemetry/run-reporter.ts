@@ -21,6 +21,8 @@ export class RunReporter {
     private readonly metrics: ControllerMetrics,
     private readonly history: History,
     private readonly events: EventRecorder,
+    /** Runs that take milliseconds get one line, at their end. */
+    private readonly announcesStarts: boolean,
   ) {}
 
   ignored({ uid }: Resource, event: IgnoredEvent): void {
@@ -38,7 +40,9 @@ export class RunReporter {
     const event = (runEvent: RunEvent) => this.events.record(object, runEvent);
     this.history.addRun(uid, record);
     this.metrics.started(reasons, wait);
-    log.info("Run started", { reasons: reasons.map(describeReason), wait });
+    const why = { reasons: reasons.map(describeReason), wait };
+    log[this.announcesStarts ? "info" : "debug"]("Run started", why);
+    const untold = this.announcesStarts ? undefined : why;
 
     return {
       log,
@@ -53,13 +57,13 @@ export class RunReporter {
         record.result = outcome.ok ? "succeeded" : cancelled ? "cancelled" : "failed";
         if (outcome.ok) {
           this.metrics.ended(outcome.requeueAfter === undefined ? "success" : "requeue_after", duration);
-          log.info("Run succeeded", { duration, requeueAfter: outcome.requeueAfter });
+          log.info("Run succeeded", { ...untold, duration, requeueAfter: outcome.requeueAfter });
           if (wasFailing) event({ type: "Normal", reason: "Recovered", message: "The run succeeded after failures" });
           return;
         }
         record.message = truncate(outcome.message, LONGEST_REMEMBERED_MESSAGE);
         this.metrics.ended("error", duration);
-        log.error("Run failed", { duration, error: truncate(outcome.message, LONGEST_MESSAGE) });
+        log.error("Run failed", { ...untold, duration, error: truncate(outcome.message, LONGEST_MESSAGE) });
         event({ type: "Warning", reason: "RunFailed", message: outcome.message });
       },
     };

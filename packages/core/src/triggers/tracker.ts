@@ -84,8 +84,14 @@ export class Tracker implements Sink<Tracked> {
 
   update(object: KubeObject, hasBody: boolean): void {
     const { uid, resourceVersion, managedFields: managers } = object.metadata;
-    const after = this.summarize(object, hasBody);
-    void this.#inOrder(() => (after ? this.#seen(after, { managers }) : this.#disowned(uid, resourceVersion)));
+    const { ownedOnly, ownersOf } = this.options;
+    const isKept = !ownedOnly || ownersOf(object).length > 0;
+    if (!isKept) return void this.#inOrder(() => this.#disowned(uid, resourceVersion));
+    void this.#inOrder(() => {
+      // The echo of a creation that is known from its response needs no digests.
+      const after = this.#byUid.get(uid)?.version === resourceVersion ? undefined : this.summarize(object, hasBody);
+      if (after) this.#seen(after, { managers });
+    });
   }
 
   remove({ metadata: { uid } }: KubeObject): void {
