@@ -111,8 +111,9 @@ test.concurrent("one that ignores its signal is abandoned, and runs beside it en
 test.concurrent("other resources move to a new thread when one blocks its own", async () => {
   await using handler = await start({ lagging: 900 });
   const spinning = handler.run("spins");
+  expect((await handler.run("queued behind it")).failure).toBeUndefined();
   await handler.logged("blocked its thread");
-  expect((await handler.run("other")).failure).toBeUndefined();
+  expect((await handler.run("later")).failure).toBeUndefined();
   await handler[Symbol.asyncDispose]();
   expect((await spinning).failure?.message).toBe("the operator stopped");
 });

@@ -7,9 +7,11 @@ import { invoke } from "../invoke/invoke.ts";
 import { traitsOf } from "../load/check-handler.ts";
 import { loadHandler } from "../load/load-handler.ts";
 import { dataOf, errorOf, type FromThread, sendable, type ToThread } from "./messages.ts";
+import { pass, type Turnstile } from "./turnstile.ts";
 
 type Response = Extract<ToThread, { type: "response" }>;
 
+const { file, turnstile } = workerData as { file: string; turnstile: Turnstile };
 const port = parentPort as MessagePort;
 const send = (message: FromThread) => port.postMessage(message);
 const runs = new Map<number, AbortController>();
@@ -34,6 +36,7 @@ function effectsOf(run: number): Effects {
 }
 
 async function start(handler: Handler, run: number, invocation: Invocation): Promise<void> {
+  if (!pass(turnstile, run)) return;
   const controller = new AbortController();
   runs.set(run, controller);
   const result = await invoke(handler, invocation, effectsOf(run), controller.signal);
@@ -59,4 +62,4 @@ function serve(handler: Handler): void {
 const report = (error: unknown) => send({ type: "stray", message: describeError(error) });
 process.on("uncaughtException", report).on("unhandledRejection", report);
 
-loadHandler(workerData as string).then(serve, (error) => send({ type: "unloadable", message: dataOf(error).message }));
+loadHandler(file).then(serve, (error) => send({ type: "unloadable", message: dataOf(error).message }));

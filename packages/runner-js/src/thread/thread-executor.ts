@@ -19,18 +19,21 @@ export async function threadExecutor(options: ThreadOptions): Promise<Executor> 
   return {
     traits: await current.loaded,
     async execute(invocation, effects, signal) {
-      while ((current.isRetired || starting) && !signal.aborted) {
-        if (!starting) {
+      while (!signal.aborted) {
+        if (current.isRetired && !starting) {
           current = start();
           starting = current.loaded.finally(() => {
             starting = undefined;
           });
         }
-        await unlessAbandoned(starting, signal, 0);
+        if (starting) {
+          await unlessAbandoned(starting, signal, 0);
+          continue;
+        }
+        const result = await current.execute(invocation, effects, signal);
+        if (result !== "unbegun") return result;
       }
-      return signal.aborted
-        ? failed("cancelled before the handler began")
-        : current.execute(invocation, effects, signal);
+      return failed("cancelled before the handler began");
     },
     async close() {
       for (const thread of threads) thread.end("the operator stopped");

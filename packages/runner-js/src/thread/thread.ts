@@ -3,6 +3,7 @@ import type { Logger } from "@coxswain/core";
 import { type Effects, failed, type Invocation, type Result, type Traits } from "../invoke/invocation.ts";
 import { ABANDONED, type Patience, unlessAbandoned } from "../invoke/patience.ts";
 import { dataOf, type FromThread, type ToThread } from "./messages.ts";
+import { close, createTurnstile } from "./turnstile.ts";
 
 export interface ThreadOptions {
   file: string;
@@ -22,9 +23,11 @@ export class Thread {
   /** A retired thread gets no more runs, and ends after its last. */
   isRetired = false;
   readonly #worker: Worker;
-  readonly #runs = new Map<number, { effects: Effects; settle(result: Result): void }>();
+  readonly #runs = new Map<number, { effects: Effects; settle(result: Result | "unbegun"): void }>();
   readonly #outbox: ToThread[] = [];
+  readonly #turnstile = createTurnstile();
   #lastRun = 0;
+  #wasBlocked = false;
   #unansweredPings = 0;
   #causeOfEnd?: string;
 
@@ -32,7 +35,7 @@ export class Thread {
     const { file, env } = options;
     // A bundle that holds this package needs `handler-thread.js` beside it.
     const worker = new Worker(new URL("./handler-thread.js", import.meta.url), {
-      workerData: file,
+      workerData: { file, turnstile: this.#turnstile },
       env,
       resourceLimits,
     });
@@ -60,9 +63,9 @@ export class Thread {
       .finally(() => clearTimeout(limit));
   }
 
-  async execute(invocation: Invocation, effects: Effects, signal: AbortSignal): Promise<Result> {
+  async execute(invocation: Invocation, effects: Effects, signal: AbortSignal): Promise<Result | "unbegun"> {
     const run = ++this.#lastRun;
-    const work = new Promise<Result>((settle) => this.#runs.set(run, { effects, settle }));
+    const work = new Promise<Result | "unbegun">((settle) => this.#runs.set(run, { effects, settle }));
     const cancel = () => this.#send({ type: "cancel", run, error: dataOf(signal.reason) });
     signal.addEventListener("abort", cancel, { once: true });
     this.#send({ type: "run", run, invocation });
@@ -94,8 +97,11 @@ export class Thread {
       const blocked = this.#unansweredPings++ * period;
       this.#send({ type: "ping" });
       if (blocked >= patience.blocked) this.end(`a handler blocked its thread for ${patience.blocked / 1000} s`);
-      if (blocked < patience.lagging || this.isRetired) return;
+      if (blocked < patience.lagging || this.#wasBlocked) return;
+      this.#wasBlocked = true;
       log.warn(`the handler has blocked its thread for ${patience.lagging / 1000} s; further runs get a new thread`);
+      const lastBegun = close(this.#turnstile);
+      for (const [run, { settle }] of this.#runs) if (run > lastBegun) settle("unbegun");
       this.#retire();
     }, period);
     void this.ended.then(() => clearInterval(timer));
