@@ -1,4 +1,5 @@
 // The entry of a handler's thread. It keeps core, with its HTTP client, out of its imports.
+import { setImmediate } from "node:timers/promises";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import type { Handler } from "../api/handler.ts";
 import { describeError } from "../invoke/describe-error.ts";
@@ -36,9 +37,11 @@ function effectsOf(run: number): Effects {
 }
 
 async function start(handler: Handler, run: number, invocation: Invocation): Promise<void> {
-  if (!pass(turnstile, run)) return;
   const controller = new AbortController();
   runs.set(run, controller);
+  // A turn for each run of a batch, so that one which blocks at once leaves the later ones free to go elsewhere.
+  await setImmediate();
+  if (!pass(turnstile, run)) return;
   const result = await invoke(handler, invocation, effectsOf(run), controller.signal);
   runs.delete(run);
   send({ type: "result", run, result: sendable(result) as Result });
