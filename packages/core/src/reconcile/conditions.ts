@@ -13,12 +13,18 @@ export function conditionOf(object: KubeObject, type: string): Condition | undef
   return conditionsIn(statusOf(object)).find((condition) => condition.type === type);
 }
 
+/** Undefined for a status from ansible-operator, and where the CRD's schema prunes the field. */
+export function observedGeneration(object: KubeObject): unknown {
+  const condition = conditionOf(object, "Successful") ?? conditionOf(object, "Running");
+  return condition?.observedGeneration ?? statusOf(object).observedGeneration;
+}
+
 /** The merge patch of the status that says that a run of `generation` is under way. */
-export function whileRunning(object: KubeObject, generation: number | undefined): Status {
+export function whileRunning(object: KubeObject, generation: number | undefined, sawChange: boolean): Status {
   const running = { type: "Running", status: "True", reason: "Running", message: "Running reconciliation" };
   const successful = conditionOf(object, "Successful");
-  // A condition from ansible-operator names no generation, and so stays as it is.
-  const isOutdated = successful && (successful.observedGeneration ?? generation) !== generation;
+  const observed = observedGeneration(object);
+  const isOutdated = successful && (observed === undefined ? sawChange : observed !== generation);
   return { conditions: merge(statusOf(object), isOutdated ? [running, off("Successful")] : [running], generation) };
 }
 

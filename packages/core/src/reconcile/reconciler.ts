@@ -72,10 +72,11 @@ export class Reconciler {
   }
 
   /** The run goes on without this condition, since the write at its end tells more. */
-  async #announce(resource: Resource, { metadata }: KubeObject, { log }: Pass): Promise<void> {
+  async #announce(resource: Resource, { metadata }: KubeObject, { log, reasons }: Pass): Promise<void> {
     if (!this.watch.manageStatus) return;
+    const sawChange = reasons.some(({ type }) => type === "changed");
     await this.writer
-      .status(resource, (latest) => whileRunning(latest, metadata.generation))
+      .status(resource, (latest) => whileRunning(latest, metadata.generation, sawChange))
       .catch((error) => log.debug(`Cannot set the condition Running: ${messageOf(error)}`));
   }
 

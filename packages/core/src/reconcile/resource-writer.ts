@@ -1,6 +1,7 @@
 import { isApiError } from "../kube/api-error.ts";
 import type { Client } from "../kube/client.ts";
-import { groupKindOf, type KubeObject, refOf, type TypeRef } from "../kube/objects.ts";
+import { pathOf } from "../kube/discovery.ts";
+import { groupKindOf, type KubeObject, type ObjectRef, refOf, type TypeRef } from "../kube/objects.ts";
 import { backoff, pause } from "../support/time.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import { wouldChange } from "./conditions.ts";
@@ -62,8 +63,12 @@ export class ResourceWriter {
     let object: KubeObject | undefined = resource.object;
     for (let attempt = 1; !resource.gone; attempt++) {
       try {
-        object ??= await client.get(ref);
-        if (object?.metadata.uid !== resource.uid) break;
+        object ??= await this.#read(ref);
+        if (object?.metadata.uid !== resource.uid) {
+          // It stays in the cache until the watch says so too, or a late event would bring it back as new.
+          resource.gone = true;
+          return;
+        }
         resources.refresh(object);
         const patch = build(object);
         if (!patch) return;
@@ -79,7 +84,16 @@ export class ResourceWriter {
         object = undefined;
       }
     }
-    resources.remove(resource.object);
+  }
+
+  /** Undefined only when the server says that this very object is missing, and not its kind or path. */
+  async #read(ref: ObjectRef): Promise<KubeObject | undefined> {
+    const { client } = this.options;
+    const path = pathOf(await client.discovery.byKind(ref), ref.namespace, ref.name);
+    return client.request<KubeObject>({ method: "GET", path }).catch((error) => {
+      if (isApiError(error, 404) && error.message.includes(`"${ref.name}" not found`)) return undefined;
+      throw error;
+    });
   }
 
   async #hasStatus(): Promise<boolean> {

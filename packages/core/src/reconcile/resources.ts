@@ -59,7 +59,8 @@ export class Resources implements Sink<KubeObject> {
   replace(objects: KubeObject[], { namespace, first }: { namespace?: string; first: boolean }): void {
     const listed = new Set(objects.map(({ metadata }) => metadata.uid));
     for (const resource of this.all()) {
-      if (!listed.has(resource.uid) && covers(namespace, resource.object.metadata.namespace)) this.#drop(resource);
+      const isMissing = resource.gone || !listed.has(resource.uid);
+      if (isMissing && covers(namespace, resource.object.metadata.namespace)) this.#drop(resource);
     }
     // A list wins even over a newer version, since versions start again when etcd is restored.
     for (const object of objects) this.#put(object, first);

@@ -1,7 +1,7 @@
 import type { Watch } from "@coxswain/watches";
 import type { Reason } from "../contract.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import { conditionOf } from "./conditions.ts";
+import { conditionOf, observedGeneration } from "./conditions.ts";
 
 /**
  * Why a resource that exists at the start runs; undefined when it does not. `checkpoint` says whether a stored entry
@@ -21,6 +21,6 @@ function lagOf(object: KubeObject): "created" | "downtime" | undefined {
   const { generation } = object.metadata;
   // Without a generation there may be no status subresource either, and no conditions ever.
   if (!running && !successful) return generation ? "created" : undefined;
-  const observed = (successful ?? running)?.observedGeneration ?? generation;
+  const observed = observedGeneration(object) ?? generation;
   return observed !== generation || running?.reason === "Running" ? "downtime" : undefined;
 }
