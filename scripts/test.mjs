@@ -1,4 +1,4 @@
-// Runs every check and every test, also after one fails, and ends with the counts.
+// Runs every check and every test, also after one fails, and ends with the counts. Arguments go to vitest.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -34,9 +34,15 @@ if (step("node scripts/setup.mjs") && step("npm run --silent build")) {
   step("actionlint");
   step("ruff check");
   step("ruff format --check");
-  if (existsSync("packages/runner-ansible/python")) step("mypy");
-  if (existsSync("packages/runner-ansible/test/python")) step("pytest -q", `--junitxml=${report}`);
-  step("vitest run", "--reporter=default", "--reporter=junit", `--outputFile.junit=${report}`);
+  step("mypy");
+  step("pytest -q", `--junitxml=${report}`);
+  step(
+    "vitest run",
+    "--reporter=default",
+    "--reporter=junit",
+    `--outputFile.junit=${report}`,
+    ...process.argv.slice(2),
+  );
 }
 
 rmSync(join(report, ".."), { recursive: true });
