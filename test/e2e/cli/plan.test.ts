@@ -17,13 +17,20 @@ async function setUp(runner: object, files: Record<string, string> = {}) {
 
 describe.concurrent("coxswain plan", () => {
   test("shows what a role would create, then change, and changes nothing", async () => {
-    const { box, cwd, plan } = await setUp({ role: "site" });
+    const { box, cwd, plan } = await setUp(
+      { playbook: "playbooks/site.yml" },
+      { "playbooks/site.yml": "- { hosts: localhost, roles: [site] }" },
+    );
     cpSync(new URL("../../../examples/site/roles", import.meta.url), `${cwd}/roles`, { recursive: true });
     const fresh = await plan({ siteTitle: "One" });
     expect(fresh.stdout).toMatch(/create Secret .*\+ {3}PASSWORD: \(hidden\).*5 to create, 0 to change.*Shell tasks/s);
     expect([fresh.exitCode, await box.get("a"), await box.read("ConfigMap", "a")]).toEqual([0, undefined, undefined]);
 
-    const operator = await startOperator({ cwd, env: { WATCH_NAMESPACE: box.namespace } });
+    const operator = await startOperator({
+      cwd,
+      args: ["--ansible-roles-path=roles"],
+      env: { WATCH_NAMESPACE: box.namespace },
+    });
     await box.create("a", { siteTitle: "One" });
     const before = await box.reached("a");
     await operator.stop();

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Environment, Logger, RunnerPlugin } from "@coxswain/core";
 import { loadWatches, type Problem, type Watch } from "@coxswain/watches";
 import type { ProjectFlags } from "../flags/project.ts";
@@ -22,6 +24,13 @@ export function environmentOf({ ansibleRolesPath, ansibleCollectionsPath }: Proj
     ...(ansibleRolesPath && { ANSIBLE_ROLES_PATH: ansibleRolesPath }),
     ...(ansibleCollectionsPath && { ANSIBLE_COLLECTIONS_PATH: ansibleCollectionsPath }),
   };
+}
+
+/** Outside the image, whose ansible.cfg names the project's roles, a playbook in playbooks/ would not find them. */
+export function withProjectRoles<Flags extends ProjectFlags>(flags: Flags): Flags {
+  const { ANSIBLE_ROLES_PATH, ANSIBLE_CONFIG } = environmentOf(flags);
+  const isChosen = ANSIBLE_ROLES_PATH || ANSIBLE_CONFIG || existsSync("ansible.cfg");
+  return isChosen || !existsSync("roles") ? flags : { ...flags, ansibleRolesPath: resolve("roles") };
 }
 
 export function logProblem(log: Logger, { severity, position, message, hint }: Problem): void {

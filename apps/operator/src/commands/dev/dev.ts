@@ -3,7 +3,7 @@ import { type Environment, messageOf } from "@coxswain/core";
 import { Cluster, ControlPlane } from "@coxswain/core/testing";
 import { loadWatches, type Watch } from "@coxswain/watches";
 import { execa } from "execa";
-import { environmentOf } from "../../project/load.ts";
+import { environmentOf, withProjectRoles } from "../../project/load.ts";
 import { isManifestFile, readDefinitions } from "../../project/manifests.ts";
 import { aborted, stopSignal } from "../../signals.ts";
 import { counted, shellWord } from "../../terminal.ts";
@@ -17,7 +17,7 @@ import { prepareTools } from "./tools.ts";
 export async function dev(flags: DevFlags, runFlags: string[]): Promise<void> {
   const signal = stopSignal();
   try {
-    await develop(flags, runFlags, signal);
+    await develop(withProjectRoles(flags), runFlags, signal);
   } catch (error) {
     if (!signal.aborted) throw error;
   }

@@ -1,7 +1,7 @@
 import { Client, connect, type KubeObject, loadClusterConfig, type Manifest, refOf, runOnce } from "@coxswain/core";
 import { readManifests } from "@coxswain/core/testing";
 import { createLogger } from "../../log/logger.ts";
-import { loadProject } from "../../project/load.ts";
+import { loadProject, withProjectRoles } from "../../project/load.ts";
 import { isOfKind } from "../../project/manifests.ts";
 import { temporaryScratch } from "../../scratch.ts";
 import { stopSignal } from "../../signals.ts";
@@ -12,7 +12,7 @@ import { renderPlan } from "./render.ts";
 
 export async function plan(file: string, flags: PlanFlags): Promise<void> {
   const log = createLogger({ zapEncoder: "console" });
-  const project = await loadProject(flags, log);
+  const project = await loadProject(withProjectRoles(flags), log);
   const watches = project.watches.filter(({ enabled }) => enabled);
   const resources = (await readManifests(file)).filter((manifest) =>
     watches.some((watch) => isOfKind(manifest, watch)),
