@@ -17,6 +17,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from .kubernetes_client import CONFIG_MODULES, use_kubeconfig
+
 Key = TypeVar("Key")
 
 # What each run has its own value of.
@@ -32,7 +34,6 @@ RUN_VARIABLES = frozenset(
 # What an interpreter or the C library reads once, at its start.
 STARTUP_VARIABLES = ("PYTHON", "LANG", "LC_", "LD_", "DYLD_", "TZ", "OPENSSL_", "MALLOC_", "GLIBC_")
 ANSIBLE_PACKAGES = ("ansible", "ansible_collections")
-KUBERNETES_CONFIG = ("kubernetes.config", "kubernetes.config.kube_config")
 COMPILED_PATTERNS: dict[tuple[type, str | bytes, int], object] = vars(re).get("_cache", {})
 LIBRARY_DIRS = tuple(
     os.path.join(folder, "")
@@ -84,16 +85,17 @@ class Preloader:
         return variable in self._variables_read or variable.startswith(STARTUP_VARIABLES)
 
     def _import(self, name: str, may_stay: Callable[[str], bool]) -> None:
-        """A module that fails, starts a thread or reads a run's variable cannot be shared."""
-        count, threads = len(sys.modules), threading.active_count()
+        """A module that fails, reads a run's variable or leaves a mark on the process cannot be shared."""
+        count, environment, resources = len(sys.modules), dict(os.environ), _resources()
         with _variables_read() as variables, contextlib.suppress(Exception, SystemExit):
             importlib.import_module(name)
         new = _newer(sys.modules, count)
-        if RUN_VARIABLES.isdisjoint(variables) and threading.active_count() == threads:
+        if RUN_VARIABLES.isdisjoint(variables) and _resources() == resources and os.environ == environment:
             self._variables_read |= variables
             forget(module for module in new if _is_ansible(module) and not may_stay(module))
         else:
             forget(new)
+            enter_environment(environment)
         if name not in sys.modules:
             self._refused.add(name)
 
@@ -114,14 +116,17 @@ def enter_environment(env: dict[str, str]) -> None:
     os.environ.update(env.items() - current.items())
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = None
-    for name in KUBERNETES_CONFIG:
-        if module := sys.modules.get(name):
-            vars(module)["KUBE_CONFIG_DEFAULT_LOCATION"] = env.get("KUBECONFIG", "~/.kube/config")
+    use_kubeconfig(env.get("KUBECONFIG"))
 
 
 def _newer(entries: dict[Key, Any], count: int) -> list[Key]:
     """The keys after the first `count`. It leaves the others untouched, and so their pages shared."""
     return list(itertools.islice(reversed(entries), max(0, len(entries) - count)))[::-1]
+
+
+def _resources() -> tuple[int, int]:
+    """The threads and open files, neither of which a fork keeps."""
+    return threading.active_count(), len(os.listdir("/dev/fd"))
 
 
 def _is_ansible(name: str) -> bool:
@@ -137,7 +142,7 @@ def _variables_read() -> Iterator[set[str]]:
     def spy(self: os._Environ[str], name: str) -> str:
         # Two frames up is the caller of `os.environ.get`.
         reader = sys._getframe(1).f_back
-        if not (name == "KUBECONFIG" and reader and reader.f_globals.get("__name__") in KUBERNETES_CONFIG):
+        if not (name == "KUBECONFIG" and reader and reader.f_globals.get("__name__") in CONFIG_MODULES):
             names.add(os.fsdecode(name))
         return original(self, name)
 

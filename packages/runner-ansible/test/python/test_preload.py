@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -34,12 +35,15 @@ def test_notes_the_variables_that_an_import_reads(load: Load) -> None:
     [
         "import os; os.environ.get('KUBECONFIG')",
         "import threading; threading.Timer(1, int).start()",
+        "import os; file = open(os.devnull)",
+        "import os; os.environ['LEFT_BEHIND'] = '1'",
         "raise SystemExit",
     ],
 )
 def test_keeps_no_library_that_forks_cannot_share(load: Load, source: str) -> None:
     load(source)
     assert "library" not in sys.modules
+    assert "LEFT_BEHIND" not in os.environ
 
 
 def test_refuses_a_payload_with_another_version_of_what_is_imported(tmp_path: Path) -> None:

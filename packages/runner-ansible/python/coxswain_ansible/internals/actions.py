@@ -43,12 +43,12 @@ class Actions:
         self._payloads_dir = payloads_dir
         self._is_eligible = False
         self._has_call = False
-        around(ActionBase, "_execute_module", self._execute_module)
-        around(ansible.plugins.action, "modify_module", self._modify_module)
+        around(ActionBase, "_execute_module", self._execute_module, ("wrap_async",))
+        around(ansible.plugins.action, "modify_module", self._modify_module, (*POSITIONAL, "task_vars", "environment"))
         around(ActionBase, "_is_pipelining_enabled", lambda inner, *a, **k: self._has_call or inner(*a, **k))
-        around(ActionBase, "_low_level_execute_command", self._execute_command)
+        around(ActionBase, "_low_level_execute_command", self._execute_command, ("in_data",))
         around(ActionBase, "_make_tmp_path", _make_tmp_path)
-        around(ActionBase, "_remove_tmp_path", _remove_tmp_path)
+        around(ActionBase, "_remove_tmp_path", _remove_tmp_path, ("tmp_path", "force"))
 
     def _execute_module(self, original: Original, action: Any, *args: Any, **kwargs: Any) -> Any:
         self._is_eligible = _is_plain(action) and not action._task.async_val and not kwargs.get("wrap_async")
@@ -151,10 +151,10 @@ def _make_tmp_path(original: Original, action: Any, *args: Any, **kwargs: Any) -
     return original(action, *args, **kwargs)
 
 
-def _remove_tmp_path(original: Original, action: Any, path: str | None, force: bool = False) -> None:
-    if path and _is_plain(action) and (force or action._should_remove_tmp_path(path)):
+def _remove_tmp_path(original: Original, action: Any, tmp_path: str | None, force: bool = False) -> None:
+    if tmp_path and _is_plain(action) and (force or action._should_remove_tmp_path(tmp_path)):
         with contextlib.suppress(OSError):
-            shutil.rmtree(path)
+            shutil.rmtree(tmp_path)
             action._connection._shell.tmpdir = None
             return
-    original(action, path, force=force)
+    original(action, tmp_path, force=force)

@@ -11,13 +11,8 @@ import socket
 import sys
 from typing import Any
 
-from ansible.release import __version__
-
-KNOWN_VERSIONS = ("2.16", "2.17", "2.18", "2.19", "2.20", "2.21")
-if ".".join(__version__.split(".")[:2]) not in KNOWN_VERSIONS:
-    raise RuntimeError(f"it knows ansible-core {KNOWN_VERSIONS[0]} to {KNOWN_VERSIONS[-1]}, and this is {__version__}")
-
 import ansible.cli
+import ansible.utils.vars
 from ansible import constants
 from ansible.cli.playbook import PlaybookCLI
 from ansible.executor.process.worker import WorkerProcess
@@ -51,7 +46,7 @@ class Controller:
         self._sources = {path: stamp_of(path) for path in map(os.path.expanduser, filter(None, files))}
         self._memory = Memory(_is_shareable)
         self._actions = Actions(self._memory, root)
-        Plugins(self._memory)
+        self._plugins = Plugins(self._memory)
         Templates(self._memory)
         Clock()
         init_plugin_loader()
@@ -79,6 +74,7 @@ class Controller:
         for name in RUN_SETTINGS:
             setattr(constants, name, constants.config.get_config_value(name))
         _renew_locks()
+        ansible.utils.vars.random_int = os.urandom(4).hex()
         if os.path.isdir(os.path.join(os.path.dirname(command[-1]), "collections", *SHARED_COLLECTION.split("."))):
             forget(reversed(_shared_collection()))
         self._memory.observe(lambda: PlaybookCLI.cli_executor(sys.argv))
@@ -86,6 +82,7 @@ class Controller:
     def _start_worker(self, original: Original, worker: Any) -> Any:
         if self._memory.journal:
             self._memory.learn(self._memory.journal)
+        self._plugins.prepare_worker()
         return original(worker)
 
 

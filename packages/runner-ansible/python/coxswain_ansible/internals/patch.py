@@ -4,15 +4,21 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 Original = Callable[..., Any]
 
 
-def around(owner: object, name: str, replacement: Callable[..., Any]) -> None:
-    """Calls `replacement` in place of a function, with that function as its first argument."""
+def around(owner: object, name: str, replacement: Callable[..., Any], takes: tuple[str, ...] = ()) -> None:
+    """Calls `replacement` in place of a function, with that function as its first argument.
+
+    It fails, and with it the start of the warm engine, if the function is gone or lacks a parameter in `takes`.
+    """
     original = getattr(owner, name)
+    if missing := set(takes) - inspect.signature(original).parameters.keys():
+        raise RuntimeError(f"Ansible's {name} no longer takes {', '.join(sorted(missing))}")
 
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:

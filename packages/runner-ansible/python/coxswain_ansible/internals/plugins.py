@@ -10,7 +10,7 @@ from typing import Any
 
 from ansible import constants
 from ansible.plugins import get_plugin_class
-from ansible.plugins.loader import PluginLoader
+from ansible.plugins.loader import Jinja2Loader, PluginLoader, filter_loader, test_loader
 from ansible.utils.collection_loader import _collection_finder
 
 from ..playbooks.memory import Memory
@@ -25,12 +25,26 @@ class Plugins:
         self._memory = memory
         self._builtin: dict[tuple[str, str], ModuleType] = {}
         memory.lessons["plugin"] = self._preload
-        around(PluginLoader, "_load_module_source", self._load)
-        around(PluginLoader, "_load_config_defs", self._load_options)
+        if hasattr(Jinja2Loader, "_ensure_non_collection_wrappers"):
+            around(Jinja2Loader, "_ensure_non_collection_wrappers", self._collect)
+        around(PluginLoader, "_load_module_source", self._load, ("path",))
+        around(PluginLoader, "_load_config_defs", self._load_options, ("name", "module", "path"))
         around(_collection_finder._AnsibleCollectionPkgLoaderBase, "get_code", self._compile)
 
+    def prepare_worker(self) -> None:
+        """Collects the filters and tests here, if workers are known to need them, instead of in each worker."""
+        for loader in (filter_loader, test_loader):
+            if self._memory.get(("needs", loader.type)):
+                loader._ensure_non_collection_wrappers()
+
+    def _collect(self, original: Original, loader: Any, *args: Any, **kwargs: Any) -> None:
+        if not self._memory.get(("needs", loader.type)):
+            self._memory.put(("needs", loader.type), True)
+        original(loader, *args, **kwargs)
+
     def _load(self, original: Original, loader: Any, *args: Any, **kwargs: Any) -> Any:
-        name, path = map(str, (*args, *kwargs.values()))
+        path = str(kwargs.get("path") or args[1])
+        name = str(kwargs.get("python_module_name") or kwargs.get("name") or args[0])
         if "python_module_name" not in kwargs and not name.startswith("ansible_collections."):
             name = f"{loader.package}.{name}"
         if name not in sys.modules and path.startswith(f"{ANSIBLE_DIR}/"):

@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import jinja2
@@ -12,6 +11,7 @@ from ansible.plugins.loader import filter_loader, test_loader
 
 from ..playbooks.memory import Memory
 from .patch import Original, around
+from .version import VERSION
 
 MAX_SOURCE = 100_000
 SETTINGS = (
@@ -29,6 +29,7 @@ SETTINGS = (
     "keep_trailing_newline",
     "optimized",
     "autoescape",
+    "sandboxed",
 )
 
 
@@ -38,6 +39,8 @@ class Templates:
         self._folds = 0
         around(jinja2.Environment, "compile", self._compile)
         around(jinja2.nodes._FilterTestCommon, "as_const", self._fold)
+        # Ansible takes a template that fails to compile for plain text, so a fault here must show at the start.
+        jinja2.Environment().from_string("{{ value }}")
 
     def _compile(self, original: Original, environment: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
         is_debugged = getattr(environment, "_debuggable_template_source", False)
@@ -63,6 +66,8 @@ def _key_of(environment: Any, source: str) -> tuple[object, ...]:
     settings += [environment.finalize is None, *environment.extensions, *filter_loader._extra_dirs]
     settings += test_loader._extra_dirs
     # From 2.19 on, whether backslashes are escaped is no part of the source.
-    if bits := sys.modules.get("ansible._internal._templating._jinja_bits"):
-        settings.append(bits._TemplateCompileContext.current(optional=True))
+    if VERSION >= (2, 19):
+        from ansible._internal._templating._jinja_bits import _TemplateCompileContext
+
+        settings.append(_TemplateCompileContext.current(optional=True))
     return "template", repr(settings), source.encode("utf-8", "surrogatepass")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Wakes the strategy when a result arrives. It would otherwise look for one a thousand times a second."""
+"""Takes the polling out of the time between two tasks."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 import ansible.plugins.strategy
 from ansible import constants
+from ansible.executor.task_queue_manager import TaskQueueManager
 
 from .patch import Original, around
 
@@ -28,12 +29,13 @@ class Results(collections.deque[Any]):
 
 
 class Clock:
-    """Stands in for the module `time` in the strategies' base class."""
+    """Stands in for the module `time` in the strategies' base class, and wakes a strategy when a result arrives."""
 
     def __init__(self) -> None:
         self._awaited: Results | None = None
         around(ansible.plugins.strategy.StrategyBase, "__init__", self._create)
         around(ansible.plugins.strategy.StrategyBase, "_wait_on_pending_results", self._wait)
+        around(TaskQueueManager, "_initialize_processes", _with_second_slot, ("num",))
         ansible.plugins.strategy.time = self
 
     def __getattr__(self, name: str) -> Any:
@@ -57,3 +59,8 @@ class Clock:
             return original(strategy, *args, **kwargs)
         finally:
             self._awaited = None
+
+
+def _with_second_slot(original: Original, manager: Any, count: int) -> None:
+    """A single host's tasks follow each other anyway, and need not wait for the last worker's process to be gone."""
+    original(manager, 2 if count == 1 and manager._forks > 1 else count)

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import marshal
 import os
+import py_compile
 import shutil
 import sys
 import tempfile
@@ -30,6 +31,9 @@ def unpack(files: dict[str, bytes], root: str, is_shareable: Callable[[str], boo
             os.makedirs(os.path.dirname(os.path.join(draft, name)), exist_ok=True)
             with open(os.path.join(draft, name), "wb") as file:
                 file.write(data)
+        for name in filter(lambda name: not is_shareable(name), files):
+            # These are run anew for each call, and images often forbid Python to keep bytecode by itself.
+            py_compile.compile(os.path.join(draft, name), dfile=os.path.join(folder, name), quiet=2)
         os.rename(draft, folder)
     except OSError:
         shutil.rmtree(draft, ignore_errors=True)

@@ -53,9 +53,13 @@ def main(arguments: list[str]) -> None:
 
 
 def _load(root: str) -> Controller:
+    """The imports are late because the module server must not inherit them, and Ansible's must see its environment."""
     from .run import ansible_environment
 
     os.environ.update(ansible_environment(root))
+    from ..internals.version import check_version
+
+    check_version()
     from ..internals.controller import Controller
 
     return Controller(root)
