@@ -35,3 +35,8 @@
           - "{{ 100 | random(seed='fixed') }}"
     - name: Remove the folder
       ansible.builtin.file: { path: "{{ folder.path }}", state: absent }
+    - block:
+        - name: Search the default roles path
+          ansible.builtin.include_role: { name: missing }
+      rescue:
+        - ansible.builtin.debug: { msg: not found }

@@ -72,7 +72,7 @@ class Controller:
         self._memory.journal = journal
         sys.argv = [self._program, *command[1:]]
         for name in RUN_SETTINGS:
-            setattr(constants, name, constants.config.get_config_value(name))
+            setattr(constants, name, constants.config.get_config_value(name, variables=vars(constants)))
         _renew_locks()
         ansible.utils.vars.random_int = os.urandom(4).hex()
         if os.path.isdir(os.path.join(os.path.dirname(command[-1]), "collections", *SHARED_COLLECTION.split("."))):
