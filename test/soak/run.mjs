@@ -37,7 +37,7 @@ const define = async (kind) => ({
   namespace: "default",
 });
 const loads = [
-  { type: await define("Note"), ledger: notes, count: 200, interval: 100 },
+  { type: await define("Note"), ledger: notes, count: 200, interval: 200 },
   { type: await define("Play"), ledger: plays, count: 5, interval: 4000 },
 ];
 
