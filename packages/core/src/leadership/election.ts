@@ -137,8 +137,9 @@ export class Election implements Leadership {
   readonly #failed = (error: unknown): void => {
     const { name, namespace } = this.options;
     const cause = isApiError(error, 403) ? `RBAC lacks the rule ${RULE} in ${namespace}` : messageOf(error);
-    if (!this.problem) this.log.warn(`Cannot use the Lease ${name}: ${cause}`);
-    this.problem = `Lease ${name}: ${cause}`;
+    const problem = `Cannot use the Lease ${name}: ${cause}`;
+    if (problem !== this.problem) this.log.warn(problem);
+    this.problem = problem;
   };
 }
 
