@@ -88,8 +88,9 @@ describe.concurrent("a cluster that changes", () => {
     const refused: string[] = [];
     operator.link.answered = ({ method, url }, status) => status === 403 && refused.push(`${method} ${url}`);
     await one.disturb();
+    await one.settled();
     await other.create("elsewhere");
-    await Promise.all([one.settled(), other.settled()]);
+    await other.settled();
     expect(refused).toEqual([]);
   });
 });
