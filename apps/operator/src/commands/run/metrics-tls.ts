@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createSecureContext } from "node:tls";
 import { type Logger, messageOf } from "@coxswain/core";
+import { generate } from "selfsigned";
 
 interface KeyPair {
   cert: string;
@@ -49,16 +50,17 @@ function readPair(): KeyPair {
 }
 
 async function selfSigned(): Promise<KeyPair> {
-  const { generate } = await import("selfsigned");
   const options = { keyType: "ec", algorithm: "sha256", notAfterDate: new Date(Date.now() + TEN_YEARS) } as const;
   const { cert, private: key } = await generate([{ name: "commonName", value: "localhost" }], options);
   return { cert, key };
 }
 
-/** Node's HTTP/2 server speaks the API of its HTTPS server, except that it cannot close its connections. */
+/** Node's HTTP/2 server speaks the API of its HTTPS server, except in how it closes. */
 function createHttp2Server(pair: KeyPair, routes: RequestListener): Server {
   const sockets = new Set<Socket>();
   const server = createSecureServer({ ...pair, allowHTTP1: true }) as unknown as Server;
+  const close = server.close.bind(server);
+  server.close = (callback) => close(callback) ?? server;
   server.closeAllConnections = () => {
     for (const socket of sockets) socket.destroy();
   };
