@@ -17,7 +17,10 @@ const cwd = project({
   "watches.yaml": [{ ...box.gvk, playbook: "play.yml" }],
   "play.yml": [{ hosts: "localhost", gather_facts: false, tasks: [{ name: "Check", assert: { that: "fine" } }] }],
 });
-const idle = project({ "watches.yaml": [{ ...box.gvk, handler: "./idle.js" }], "idle.js": "export default { reconcile() {} };" });
+const idle = project({
+  "watches.yaml": [{ ...box.gvk, handler: "./idle.js" }],
+  "idle.js": "export default { reconcile() {} };",
+});
 
 describe("the metrics of a leader", () => {
   let served = "";

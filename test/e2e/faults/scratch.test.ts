@@ -42,11 +42,12 @@ describe.skipIf(!canMount).concurrent("the scratch folder", () => {
     const inside = (line: string) => execa`nsenter --target ${String(operator.pid)} ${ENTER} sh -c ${line} ${scratch}`;
     await box.create("deleted");
     await box.reached("deleted");
+    await until("the run's files to be removed", async () => !(await inside('find "$0" -name "run-*" || true')).stdout);
 
     await inside(begin);
     await Promise.all([box.create("created"), box.delete("deleted")]);
     for (const name of ["created", "deleted"]) {
-      const failure = await until(`${name} to fail`, async () => conditionOf(await box.get(name), "Failure")?.message,{timeout:25000});
+      const failure = await until(`${name} to fail`, async () => conditionOf(await box.get(name), "Failure")?.message);
       expect(failure).toContain(scratch);
       expect(failure).toMatch(trouble === "full" ? /is full|no space left/i : /read-only/i);
     }
