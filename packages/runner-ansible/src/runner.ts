@@ -13,7 +13,7 @@ import { Artifacts } from "./output/artifacts.ts";
 import { parseEvent, stepOf } from "./output/events.ts";
 import { type LogPolicy, logEvent } from "./output/log.ts";
 import { Verdict } from "./output/verdict.ts";
-import { scratchTrouble } from "./scratch.ts";
+import { scratchTrouble, withScratchHint } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
 
 /** What ansible-runner records for a run that it cancelled. */
@@ -131,6 +131,7 @@ export class AnsibleRunner implements Runner {
     let outcome: Outcome;
     if ("code" in ending) {
       outcome = verdict.exited(ending.code);
+      if (!outcome.ok) outcome.message = withScratchHint(host.scratchDir, outcome.message);
       artifacts.finish(outcome.ok ? "successful" : "failed", ending.code);
     } else {
       outcome = verdict.interrupted(run.signal.aborted ? `Cancelled: ${messageOf(run.signal.reason)}` : ending.lost);

@@ -34,3 +34,8 @@ export function scratchTrouble(scratchDir: string, error: unknown): string {
   const trouble = TROUBLES[(error as NodeJS.ErrnoException).code ?? ""] ?? "cannot be used";
   return `The scratch folder ${scratchDir} ${trouble}: ${messageOf(error)}`;
 }
+
+/** Names the likely cause of a failure in which Ansible met a full disk. */
+export function withScratchHint(scratchDir: string, message: string): string {
+  return message.includes("[Errno 28]") ? `The scratch folder ${scratchDir} may be full: ${message}` : message;
+}

@@ -2,6 +2,8 @@ import { Readable } from "node:stream";
 import { expect, test, vi } from "vitest";
 import { follow } from "../src/engines/channel.ts";
 import { failureOf, parseEvent } from "../src/output/events.ts";
+import { Verdict } from "../src/output/verdict.ts";
+import { withScratchHint } from "../src/scratch.ts";
 
 const MEBIBYTE = Buffer.alloc(1024 * 1024, "x");
 
@@ -36,6 +38,19 @@ test("reads an event that holds Python's NaN", () => {
 test("takes other lines as plain output, without colours", () => {
   expect(parseEvent('{"event": "playbook_on_stats"}').event).toBe("verbose");
   expect(parseEvent("\x1b[0;31mERROR! {\x1b[0m\r").stdout).toBe("ERROR! {");
+});
+
+test("keeps only the exception of a traceback, and names a full scratch folder", () => {
+  const verdict = new Verdict();
+  const lines = [
+    "Traceback (most recent call last):",
+    '  File "cli.py"',
+    "OSError: [Errno 28] No space left on device",
+  ];
+  for (const line of lines) verdict.add(parseEvent(line));
+  expect(withScratchHint("/scratch", verdict.exited(1).message)).toBe(
+    "The scratch folder /scratch may be full: OSError: [Errno 28] No space left on device",
+  );
 });
 
 test.for([

@@ -67,7 +67,8 @@ export class Verdict {
     const output = this.#lastOutput.join("\n");
     const start = output.search(/^(ERROR[!:]|\[ERROR\]|Traceback |ansible-playbook: error)/m);
     if (start < 0) return undefined;
-    const text = output.slice(start).replace(/^(ERROR[!:]|\[ERROR\]:) */, "");
+    // Of a traceback, only the exception is of use in a condition.
+    const text = output.slice(start).replace(/^(ERROR[!:]|\[ERROR\]:) *|^Traceback .*(\n .*)*/gm, "");
     return text.replace(/\n{2,}/g, "\n").trim();
   }
 }

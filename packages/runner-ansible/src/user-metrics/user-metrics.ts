@@ -3,6 +3,8 @@ import { z } from "zod";
 
 const MAX_METRICS = 1000;
 const TYPES = { counter: Counter, gauge: Gauge, histogram: Histogram, summary: Summary };
+// As in ansible-operator, a summary has only its sum and count.
+const NO_QUANTILES = { percentiles: [] };
 
 // The module sends null for each option that a task leaves out.
 const amount = z.number().nullish();
@@ -61,7 +63,7 @@ export class UserMetrics {
     const series = type === "histogram" || type === "summary" ? ["", "_bucket", "_sum", "_count"] : [""];
     const isTaken = series.some((suffix) => this.#registry.getSingleMetric(name + suffix));
     if (isTaken || owner instanceof Histogram || owner instanceof Summary) throw new Error(`the name ${name} is taken`);
-    const metric = new TYPES[type]({ name, help: description || name, registers: [this.#registry] });
+    const metric = new TYPES[type]({ name, help: description || name, registers: [this.#registry], ...NO_QUANTILES });
     this.#metrics.set(name, metric);
     return metric;
   }
