@@ -36,6 +36,19 @@ async function install(dependencies: Record<string, string>): Promise<string> {
   return dir;
 }
 
+/** A repository of its own, so that work which is not committed yet is tested too. */
+async function copyOfRepository(): Promise<string> {
+  const copy = mkdtempSync(join(root, "repository-"));
+  const { stdout: files } = await inFolder(repository)`git ls-files -z --cached --others --exclude-standard`;
+  for (const file of files.split("\0").filter((file) => file && existsSync(join(repository, file)))) {
+    cpSync(join(repository, file), join(copy, file));
+  }
+  await inFolder(copy)`git init`;
+  await inFolder(copy)`git add --all`;
+  await inFolder(copy)`git -c user.name=test -c user.email=test@example.com commit --no-gpg-sign --message copy`;
+  return copy;
+}
+
 async function expectToReconcile(cwd: string, [program, ...args]: string[], PATH = env.PATH) {
   cpSync(join(import.meta.dirname, "fixtures"), cwd, { recursive: true });
   const boxes = await Promise.all(kinds.map((kind) => sandbox(kind)));
@@ -88,6 +101,14 @@ describe.concurrent("the packages", { timeout: 400_000 }, () => {
     )`node_modules/.bin/attw ${tarballs[name]} --profile esm-only --no-definitely-typed --entrypoints ${entries}`;
   });
 
+  test("the changesets give all of them one version", async () => {
+    const copy = await copyOfRepository();
+    await inFolder(copy)`${repository}/node_modules/.bin/changeset version`;
+    const { stdout: versions } = await inFolder(copy)`npm pkg get version --workspaces --json`;
+    const all = Object.values(JSON.parse(versions));
+    expect(all).toEqual(Object.keys(tarballs).map(() => all[0]));
+  });
+
   test("the libraries reconcile with a role, a handler and a plugin", async () => {
     const dir = await install(Object.fromEntries(LIBRARIES.map((name) => [name, specOf(name)])));
     await expectToReconcile(dir, ["node", "library.js"]);
@@ -100,15 +121,6 @@ describe.concurrent("the packages", { timeout: 400_000 }, () => {
   });
 
   test("and coxswain from a git URL", async () => {
-    // A copy, so that work which is not committed yet is tested too.
-    const copy = mkdtempSync(join(root, "repository-"));
-    const { stdout: files } = await inFolder(repository)`git ls-files -z --cached --others --exclude-standard`;
-    for (const file of files.split("\0").filter((file) => file && existsSync(join(repository, file)))) {
-      cpSync(join(repository, file), join(copy, file));
-    }
-    await inFolder(copy)`git init`;
-    await inFolder(copy)`git add --all`;
-    await inFolder(copy)`git -c user.name=test -c user.email=test@example.com commit --no-gpg-sign --message copy`;
-    await expectToReconcile(await install({ coxswain: `git+file://${copy}` }), RUN);
+    await expectToReconcile(await install({ coxswain: `git+file://${await copyOfRepository()}` }), RUN);
   });
 });
