@@ -1,7 +1,12 @@
 // npm run bench -- [SUITE] [FLAGS]. Flags go to the suite; without a suite, to the first.
 import { execaNode } from "execa";
 
-const SUITES = { ansible: "ansible/speed.mjs", handlers: "handlers/run.mjs", flatness: "ansible/flatness.mjs" };
+const SUITES = {
+  ansible: "ansible/speed.mjs",
+  handlers: "handlers/run.mjs",
+  flatness: "ansible/flatness.mjs",
+  replicas: "replicas/run.mjs",
+};
 const words = process.argv.slice(2);
 const name = words[0]?.startsWith("-") ? undefined : words.shift();
 

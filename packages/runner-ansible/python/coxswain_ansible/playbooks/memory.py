@@ -3,13 +3,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import pickle
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..journal import Journal
 from ..preload import Loaded, Preloader
 
-MAX_ENTRIES = 5000
+# Counted as pickled. Templates that are built from data could otherwise add up without end.
+MAX_BYTES = 16 * 1024 * 1024
 
 
 class Memory:
@@ -19,14 +22,17 @@ class Memory:
         self.lessons: dict[str, Callable[[Any], None]] = {"loaded": self.preload, "value": self._keep}
         self._is_shareable = is_shareable
         self._preloader = Preloader()
-        self._entries: dict[Hashable, Any] = {}
+        self._entries: dict[Hashable, tuple[Any, int]] = {}
+        self._bytes = 0
 
     def get(self, key: Hashable) -> Any:
-        return self._entries.get(key)
+        return self._entries.get(key, (None, 0))[0]
 
     def put(self, key: Hashable, value: object) -> None:
-        self._keep((key, value))
-        self.teach("value", (key, value))
+        with contextlib.suppress(Exception):
+            entry = key, value, len(pickle.dumps((key, value)))
+            self._keep(entry)
+            self.teach("value", entry)
 
     def teach(self, kind: str, lesson: object) -> None:
         """Passes something on to the later tasks of this run, and to later runs."""
@@ -49,7 +55,9 @@ class Memory:
     def preload(self, loaded: Loaded) -> None:
         self._preloader.load(loaded, self._is_shareable)
 
-    def _keep(self, entry: tuple[Hashable, object]) -> None:
-        self._entries[entry[0]] = entry[1]
-        if len(self._entries) > MAX_ENTRIES:
-            del self._entries[next(iter(self._entries))]
+    def _keep(self, entry: tuple[Hashable, object, int]) -> None:
+        key, value, size = entry
+        self._bytes += size - self._entries.pop(key, (None, 0))[1]
+        self._entries[key] = value, size
+        while self._bytes > MAX_BYTES:
+            self._bytes -= self._entries.pop(next(iter(self._entries)))[1]
