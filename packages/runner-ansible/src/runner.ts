@@ -126,7 +126,11 @@ export class AnsibleRunner implements Runner {
     if (run.signal.aborted) channel.cancel();
     const ending = await ended;
     run.signal.removeEventListener("abort", channel.cancel);
-    if (run.signal.aborted) await gone;
+    // Only a playbook that has ended in order may leave work in the background.
+    if (run.signal.aborted || !verdict.isComplete) {
+      channel.cancel();
+      await gone;
+    }
 
     let outcome: Outcome;
     if ("code" in ending) {

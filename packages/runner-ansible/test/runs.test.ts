@@ -38,6 +38,11 @@ module.exit_json(period=module.params["time"])`,
       register: daemon
     - name: Hang
       shell: echo $$ {{ daemon.stdout }} > {{ file }}; sleep 600`),
+  "background.yml": playbook(`
+    - name: Leave
+      shell: echo $$ > {{ file }}; until [ -e {{ file }}.go ]; do sleep 0.05; done
+      async: 600
+      poll: 0`),
   "show.yml": playbook(`
     - name: Show
       debug:
@@ -113,6 +118,16 @@ describe.concurrent.each(ENGINES)("the %s engine", (engine) => {
     [{ case: "requeue", period: "soon" }, /^requeue_after: expected a duration .* "soon"/],
   ])("says where and why %j fails", async ([spec, message], { expect }) => {
     expect((await ansible.run({ spec })).outcome).toMatchObject({ ok: false, message: expect.stringMatching(message) });
+  });
+
+  test("lets background work outlast its run, and removes the run's files after it", async ({ expect }) => {
+    const file = join(ansible.projectDir, "background");
+    const { outcome, result } = await ansible.run({ spec: { case: "background", file } });
+    const [pid] = await until("the work to begin", () => pidsIn(file));
+    const runDir = join(result("Leave").results_file, "../..");
+    expect([outcome.ok, isAlive(pid), existsSync(runDir)]).toEqual([true, true, true]);
+    ansible.write("background.go", "");
+    await until("the run's files to go", () => !existsSync(runDir));
   });
 
   test("ends all of a run's processes when it is cancelled, daemons too", async ({ expect }) => {

@@ -35,8 +35,7 @@ def main(arguments: list[str]) -> None:
             if 0 in readable(0, children):
                 return
         report_exit(1, code)
-        if code == 0:
-            children.linger(0)
+        children.linger(0)
     finally:
         children.kill()
         shutil.rmtree(run_dir, ignore_errors=True)

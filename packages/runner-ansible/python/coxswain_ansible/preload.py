@@ -28,6 +28,7 @@ RUN_VARIABLES = frozenset(
         "K8S_AUTH_KUBECONFIG",
         "AWX_ISOLATED_DATA_DIR",
         "ANSIBLE_CACHE_PLUGIN_CONNECTION",
+        "ANSIBLE_LOCAL_TEMP",
         "ANSIBLE_ROLES_PATH",
     }
 )

@@ -50,8 +50,8 @@ export function writeJob(content: Content, { id, dir, verbosity, variables, kube
     dir,
     verbosity,
     playbook: content.playbook ?? write("project/playbook.json", playbookOfRole(content)),
-    inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", localInventory(content.env)),
-    env: { KUBECONFIG: kubeconfig, K8S_AUTH_KUBECONFIG: kubeconfig },
+    inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", localInventory(content.env, dir)),
+    env: { KUBECONFIG: kubeconfig, K8S_AUTH_KUBECONFIG: kubeconfig, ANSIBLE_LOCAL_TEMP: dir },
   };
 }
 
@@ -61,12 +61,12 @@ function playbookOfRole({ role = "", env }: Content): string {
 }
 
 /** The temporary folders are set for this host alone, since hosts that a playbook adds have no such paths. */
-function localInventory({ VIRTUAL_ENV, TMPDIR = "" }: Env): string {
+function localInventory({ VIRTUAL_ENV }: Env, dir: string): string {
   const variables = Object.entries({
     ansible_connection: "local",
     ansible_python_interpreter: VIRTUAL_ENV ? join(VIRTUAL_ENV, "bin", "python3") : "{{ansible_playbook_python}}",
-    ansible_remote_tmp: TMPDIR,
-    ansible_async_dir: join(TMPDIR, "async"),
+    ansible_remote_tmp: dir,
+    ansible_async_dir: join(dir, "async"),
   });
   return `localhost ${variables.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}\n`;
 }

@@ -26,6 +26,11 @@ export class Verdict {
     }
   }
 
+  /** Whether the playbook got as far as its stats. */
+  get isComplete(): boolean {
+    return this.#stats !== undefined;
+  }
+
   /** For a run that was ended from outside, or lost. */
   interrupted(cause: string): Outcome {
     return { ok: false, message: this.#openTask && !this.#stats ? `${cause} ${placeOf(this.#openTask)}` : cause };

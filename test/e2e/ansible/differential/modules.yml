@@ -14,7 +14,7 @@
       vars: { ansible_python_interpreter: "{{ playbook_dir }}/other-python" }
     - name: End oddly
       probe: { end: "{{ item }}" }
-      loop: [raise, kill, abruptly, at-exit, in-thread, not]
+      loop: [raise, kill, abruptly, forked, at-exit, in-thread, not]
       ignore_errors: true
     - name: Use a collection, through a redirect
       demo.tools.old_greet: { name: you, password: hunter2 }

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import marshal
 import os
 import socket
@@ -43,13 +44,14 @@ def execute(orders: socket.socket, imports: Imports, journal: Journal) -> None:
     os.close(stdin_end)
     caller.sendall(ACCEPTED)
 
-    def main() -> None:
-        enter_module(request.folder, request.module, request.arguments, request.profile)
-
-    code = run_program(main)
+    pid = os.getpid()
+    code = run_program(lambda: enter_module(request.folder, request.module, request.arguments, request.profile))
+    if os.getpid() != pid:
+        os._exit(code)  # This is a fork that the module has made.
     if loaded := imports.preloader.loaded_since(mark, lambda name: imports.is_worth_learning(request.folder, name)):
         journal.write((request.folder, loaded))
     # The worker need not wait for the kernel to take this process apart.
     os.closerange(1, 3)
-    caller.sendall(bytes([code]))
+    with contextlib.suppress(OSError):
+        caller.sendall(bytes([code]))
     os._exit(code)

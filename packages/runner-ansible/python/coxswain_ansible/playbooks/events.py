@@ -37,8 +37,10 @@ class EventRelay:
         return bool(data)
 
     def drain(self) -> None:
-        while self.pump():
-            pass
+        # This is more than a terminal holds, and does not wait on a stray process that goes on printing.
+        for _ in range(100):
+            if not self.pump():
+                break
         self._filter.close()
 
     def _send(self, event: dict[str, Any]) -> None:

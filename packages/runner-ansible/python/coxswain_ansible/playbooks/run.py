@@ -59,25 +59,22 @@ def keep(operator: socket.socket, hosts: socket.socket, controller: Controller, 
         pid = fork(lambda: _play(config, terminal_end, calls, controller, journal))
         relay = EventRelay(terminal, operator, config)
         code = _relay_until_exit(pid, relay, children, operator)
-        if code is not None and code >= 0:
+        if code is not None:
             report_exit(operator.fileno(), code)
             with contextlib.suppress(OSError):
                 host.sendall(FINISHED)
             if operator not in readable(operator, host):
                 children.linger(operator.fileno())
-            code = None
     except OSError as error:
-        code = 1
         with contextlib.suppress(OSError):
             operator.sendall(f"\nERROR! {error}\n".encode())
+        report_exit(operator.fileno(), 1)
     finally:
         children.kill()
         with contextlib.suppress(OSError):
             host.shutdown(socket.SHUT_WR)
             host.recv(1)
         shutil.rmtree(job["dir"], ignore_errors=True)
-    if code is not None:
-        report_exit(operator.fileno(), code)
 
 
 def _configure(job: dict[str, Any]) -> RunnerConfig:

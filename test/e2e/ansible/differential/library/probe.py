@@ -21,6 +21,11 @@ if end == "kill":
     os.kill(os.getpid(), signal.SIGKILL)
 if end == "abruptly":
     os._exit(7)
+if end == "forked":
+    if not os.fork():
+        sys.exit(9)
+    os.wait()
+    sys.exit(5)
 if end == "at-exit":
     atexit.register(lambda: print('{"late": true}'))
     sys.exit()
