@@ -29,7 +29,7 @@ async function table(measure, title, rows, take) {
   console.table(results);
 }
 
-const operators = names.filter((name) => !name.startsWith("bare"));
+const operators = names.filter((name) => name === "coxswain" || name === "kopf");
 const tenth = Math.round(count / 10);
 await table("convergence", `${count} resources`, names, (name) => convergence(name, count));
 await table(

@@ -77,6 +77,7 @@ export class ControlPlane extends Cluster {
   /** Starts or restarts kube-controller-manager. Its garbage collector sees later CRDs only every 30 seconds. */
   async startControllers(): Promise<void> {
     await this.#controllers?.stop();
+    // It serves no probe here, but shows that it works by putting back an account that nothing uses.
     const account = { apiVersion: "v1", kind: "ServiceAccount", namespace: "kube-node-lease", name: "default" };
     await this.client.delete(account);
     this.#controllers = new Daemon("kube-controller-manager", controllerFlags, this.place);
