@@ -36,6 +36,8 @@ export async function metricsReply(metrics: Registry): Promise<Reply> {
 
 /** `flag` is the one that sets the address, for the message when it cannot be had. */
 export async function listen(server: Server, { host, port }: Address, flag: string): Promise<Listener> {
+  // Node's 5 s would close a scraper's connection just as it is used again.
+  server.keepAliveTimeout = 90_000;
   await once(server.listen({ host, port }), "listening").catch((error: NodeJS.ErrnoException) => {
     const cause = error.code === "EADDRINUSE" ? "the port is taken" : error.message;
     throw new Error(`cannot listen on ${host ?? ""}:${port}: ${cause}. Choose another with ${flag}`);
