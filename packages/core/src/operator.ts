@@ -1,13 +1,14 @@
-import type { Watch } from "@coxswain/watches";
 import { Registry } from "prom-client";
 import type { OperatorOptions } from "./operator-options.ts";
 import { containerLimits, processBudget } from "./queue/process-budget.ts";
 import { allotSlots } from "./queue/slots.ts";
 import { Controller } from "./reconcile/controller.ts";
+import { Parts } from "./reconcile/parts.ts";
 import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./runners.ts";
 import { openServices, type Services } from "./services.ts";
 import { within } from "./support/time.ts";
 import type { Explanation } from "./telemetry/explanation.ts";
+import { explain } from "./telemetry/inspect.ts";
 
 export interface Operator extends AsyncDisposable {
   readonly metrics: Registry;
@@ -65,12 +66,9 @@ export function createOperator(options: OperatorOptions): Operator {
       if (stopping) return ["the operator is stopping"];
       if (!started) return ["the runners have not started"];
       const { problem } = started.services.leadership;
-      return [...(problem ? [problem] : []), ...started.controllers.flatMap((controller) => controller.problems())];
+      return [...(problem ? [problem] : []), ...started.controllers.flatMap(({ parts }) => parts.sources.problems())];
     },
-    explain: ({ kind, name, namespace }) =>
-      (started?.controllers ?? [])
-        .filter(({ watch }) => isNamed(watch, kind))
-        .flatMap((controller) => controller.explain(name, namespace)),
+    explain: (query) => started?.controllers.flatMap(({ parts }) => explain(parts, query)) ?? [],
   };
 }
 
@@ -84,7 +82,8 @@ async function open(options: OperatorOptions, metrics: Registry): Promise<Starte
     throw error;
   });
   const slotsOf = allotSlots(runners, processBudget(containerLimits()), options.maxConcurrentReconciles);
-  return { services, runners, controllers: runners.map((bound) => new Controller(services, bound, slotsOf(bound))) };
+  const controllers = runners.map((bound) => new Controller(new Parts(services, bound, slotsOf(bound))));
+  return { services, runners, controllers };
 }
 
 async function close({ services, runners, controllers }: Started, patience: number): Promise<void> {
@@ -95,15 +94,8 @@ async function close({ services, runners, controllers }: Started, patience: numb
     services.hurry();
     await within(LAST_WRITES, endAll("the operator is stopping"));
   }
-  for (const controller of controllers) controller.stop();
+  for (const { parts } of controllers) parts.sources.stop();
   await services.leadership.stop();
   await closeRunners(runners, services);
   await services.close();
-}
-
-function isNamed({ kind, group }: Watch, query: string): boolean {
-  const [name = "", ...rest] = query.toLowerCase().split(".");
-  const singular = kind.toLowerCase();
-  const names = [singular, `${singular}s`, `${singular}es`, singular.replace(/y$/, "ies")];
-  return names.includes(name) && `${group}.`.startsWith(rest.map((part) => `${part}.`).join(""));
 }

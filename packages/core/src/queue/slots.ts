@@ -1,6 +1,12 @@
 import type { BoundRunner } from "../runners.ts";
 import { Scheduler } from "./scheduler.ts";
 
+export interface Slots {
+  scheduler: Scheduler;
+  /** The most runs of this watch at once. */
+  limit: number;
+}
+
 /** Runs in process mostly wait for the API. */
 const RUNS_IN_PROCESS = 16;
 
@@ -15,5 +21,5 @@ export function allotSlots(all: readonly BoundRunner[], budget: number, forEachK
   // Whoever asks for more runs of one kind than the budget has gets them.
   const shared = new Scheduler(Math.max(budget, ...all.filter(shares).map(limitOf)));
   const unshared = new Scheduler(Number.POSITIVE_INFINITY);
-  return (bound: BoundRunner) => ({ scheduler: shares(bound) ? shared : unshared, limit: limitOf(bound) });
+  return (bound: BoundRunner): Slots => ({ scheduler: shares(bound) ? shared : unshared, limit: limitOf(bound) });
 }

@@ -7,7 +7,7 @@ import { backoff, jittered } from "../support/time.ts";
 import type { EventRecorder } from "../telemetry/events.ts";
 import type { Logger } from "../telemetry/logger.ts";
 import type { ControllerMetrics } from "../telemetry/metrics.ts";
-import type { IgnoredEvent } from "../triggers/listener.ts";
+import type { RunReporter } from "../telemetry/run-reporter.ts";
 import { describeLoop } from "../triggers/loop-guard.ts";
 import { isPaused, periodOf } from "./annotations.ts";
 import type { Resource } from "./resources.ts";
@@ -21,7 +21,7 @@ export interface AgendaOptions {
   log: Logger;
   events: EventRecorder;
   metrics: ControllerMetrics;
-  ignored(resource: Resource, event: IgnoredEvent): void;
+  reporter: RunReporter;
 }
 
 /** A stream of events delays a run by no more than this many times its debounce. */
@@ -56,7 +56,8 @@ export class Agenda {
     if (leads && !isPaused(resource.object)) return false;
     resource.held = mergeReasons(resource.held, reasons);
     if (leads)
-      for (const { object, paths } of reasons) this.options.ignored(resource, { cause: "paused", object, paths });
+      for (const { object, paths } of reasons)
+        this.options.reporter.ignored(resource, { cause: "paused", object, paths });
     return true;
   }
 
@@ -72,7 +73,7 @@ export class Agenda {
 
   /** Decides for a resource that was there before this replica took on its shard. */
   adopt(resource: Resource, checkpoint?: { current: boolean; next?: Resource["next"] }): void {
-    const { watch, ignored } = this.options;
+    const { watch, reporter } = this.options;
     // The other modes find out for themselves what the former leader left undone.
     if (watch.startup !== "ignore") resource.held = [];
     const reason = startupReason(watch, resource.object, checkpoint);
@@ -80,7 +81,7 @@ export class Agenda {
     if (reason) this.add(resource, reason);
     else {
       this.#plan(resource, checkpoint ? checkpoint.next : this.#resyncOf(resource));
-      if (resource.held.length === 0) ignored(resource, { cause: "startup" });
+      if (resource.held.length === 0) reporter.ignored(resource, { cause: "startup" });
     }
     this.resume(resource);
   }

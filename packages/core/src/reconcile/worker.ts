@@ -62,6 +62,12 @@ export class Worker {
     await ended;
   }
 
+  /** The run of a deleted resource may end in peace, unless its writes could now hit those of a namesake. */
+  cancelPredecessorOf(resource: Resource): void {
+    const run = this.active.get(resource.key);
+    if (run && run.resource !== resource) run.cancel("its resource was deleted and made again");
+  }
+
   /** Lets the runner clean up after a resource, unless a run or a namesake still needs what it has. */
   forget({ key, object }: Resource): void {
     const { runner, resources, log } = this.options;
