@@ -21,7 +21,6 @@ export type { Duty, Leadership } from "./leadership/leadership.ts";
 export { type ElectionOptions, leaseElection } from "./leadership/lease-election.ts";
 export { createOperator, type Operator } from "./operator.ts";
 export type { OperatorOptions } from "./operator-options.ts";
-export { describeReason } from "./queue/reasons.ts";
 export { runOnce } from "./run-once.ts";
 export { checkRunners } from "./runners.ts";
 export type * from "./telemetry/explanation.ts";

@@ -96,6 +96,23 @@ describe.concurrent("startup: changed", () => {
     held.open();
   });
 
+  test("after a change of the code, outdated entries cost one write for each page, not for each run", async (context) => {
+    const box = await sandbox(kind);
+    const names = Array.from({ length: 40 }, (_, index) => `n${index}`);
+    await settle(context, box, names, changed({ script() {} }));
+    const emptied = [];
+    const held = gate();
+    const intercept = (next) => (request) => {
+      if (request.method === "PATCH" && request.path.includes("/configmaps/")) emptied.push(request.path);
+      return next(request);
+    };
+    const setup = { script: () => held.opened, runner: { fingerprint: "2" }, options: { intercept } };
+    const { runs } = await operate(context, box, changed({ ...setup, watch: { maxConcurrentReconciles: 40 } }));
+    await until("all runs", () => runs.length === names.length);
+    expect(emptied).toHaveLength((await checkpoints(box)).length);
+    held.open();
+  });
+
   test.for([
     ["missing", (ref) => client.delete(ref), "There is no checkpoint yet"],
     [

@@ -24,6 +24,8 @@ interface StoredPage {
   queued: boolean;
   /** Whether the cluster may hold something else than `entries`. */
   unsaved: boolean;
+  /** Whether it may hold an entry that is no longer true. */
+  outdated: boolean;
 }
 
 const CONFIG_MAP = { apiVersion: "v1", kind: "ConfigMap" };
@@ -47,6 +49,7 @@ export class Checkpoint {
       saved: Promise.resolve(),
       queued: false,
       unsaved: false,
+      outdated: false,
     }));
   }
 
@@ -68,6 +71,10 @@ export class Checkpoint {
     return dependents;
   }
 
+  get size(): number {
+    return this.#pages.reduce((sum, { entries }) => sum + entries.size, 0);
+  }
+
   get(uid: string): Entry | undefined {
     return this.#pageOf(uid).entries.get(uid);
   }
@@ -78,6 +85,7 @@ export class Checkpoint {
     if (entry) page.entries.set(uid, entry);
     else page.entries.delete(uid);
     page.unsaved = true;
+    page.outdated ||= !entry;
   }
 
   keepOnly(uids: ReadonlySet<string>): void {
@@ -88,9 +96,9 @@ export class Checkpoint {
 
   /** Takes an entry out of the cluster too, so that a run cut short is never mistaken for the success before it. */
   async withdraw(uid: string): Promise<void> {
-    if (!this.get(uid)) return;
+    const page = this.#pageOf(uid);
     this.set(uid, undefined);
-    await this.#save(this.#pageOf(uid));
+    await (page.outdated ? this.#save(page) : page.saved);
   }
 
   /** Resolves to whether all is stored. */
@@ -125,6 +133,8 @@ export class Checkpoint {
   async #write(page: StoredPage): Promise<void> {
     const { client, log, id, dependents } = this.options;
     page.unsaved = false;
+    // After a failure too, or every run would wait for the same refusal.
+    page.outdated = false;
     const data = { [DATA_KEY]: formatPage({ dependents: dependents(), entries: page.entries }) };
     try {
       await client.apply({ ...CONFIG_MAP, metadata: { name: page.name, labels: { [LABEL]: id } }, data });

@@ -28,6 +28,8 @@ export interface CheckpointerOptions {
 }
 
 const SAVE_DELAY = 1000;
+// Pages are written whole, so this bounds what etcd takes to 160 kB a second, however many resources there are.
+const SAVE_DELAY_PER_ENTRY = 0.5;
 const RETRY_DELAY = 30_000;
 
 /** Keeps the checkpoints of a watch with `startup: changed` in step with its resources. */
@@ -62,19 +64,30 @@ export class Checkpointer {
 
   /** The stored entry, and whether it describes the resource as it is now. */
   recall(resource: Resource): (Entry & { current: boolean }) | undefined {
-    const entry = this.#shards.get(resource.shard)?.get(resource.uid);
-    return entry && { ...entry, current: entry.state === this.#stateOf(resource) };
+    const checkpoint = this.#shards.get(resource.shard);
+    const entry = checkpoint?.get(resource.uid);
+    if (!entry) return undefined;
+    const current = entry.state === this.#stateOf(resource);
+    // Dropped now, all such entries leave the cluster in one write.
+    if (!current) checkpoint?.set(resource.uid, undefined);
+    return { ...entry, current };
   }
 
   async beforeRun({ shard, uid }: Resource): Promise<void> {
-    await this.#shards.get(shard)?.withdraw(uid);
+    const checkpoint = this.#shards.get(shard);
+    // An entry that is overdue leads to a run anyway.
+    if ((checkpoint?.get(uid)?.next?.dueAt ?? Number.POSITIVE_INFINITY) <= Date.now()) return;
+    // Others that wait to run are withdrawn by the same write.
+    this.#update();
+    await checkpoint?.withdraw(uid);
   }
 
   /** Call when anything about the resource may have changed. */
   touch(resource: Resource): void {
-    if (!this.#shards.has(resource.shard)) return;
+    const checkpoint = this.#shards.get(resource.shard);
+    if (!checkpoint) return;
     this.#touched.add(resource);
-    this.#saveAfter(SAVE_DELAY);
+    this.#saveAfter(Math.max(SAVE_DELAY, checkpoint.size * SAVE_DELAY_PER_ENTRY));
   }
 
   async close(shard: number): Promise<void> {
