@@ -1,6 +1,6 @@
 import { type Logger, messageOf } from "@coxswain/core";
 import type { Env } from "../input/environment.ts";
-import type { Content, Job } from "../input/job.ts";
+import { type Content, foldersOf, type Job } from "../input/job.ts";
 import type { EngineName } from "../settings.ts";
 import type { Channel, Engine } from "./engine.ts";
 import { checkPrograms } from "./installation.ts";
@@ -21,6 +21,7 @@ export class Engines {
   /** Resolves to undefined where the warm engine cannot serve. */
   #server?: Promise<WarmServer | undefined>;
   #serverCount = 0;
+  readonly #surveyed = new Set<string>();
 
   constructor(setup: Setup) {
     this.#setup = setup;
@@ -29,7 +30,10 @@ export class Engines {
   /** Throws when Ansible is unusable. */
   async open(name: EngineName, content: Content): Promise<Engine> {
     const reference = processEngine(this.#setup.python, content);
-    if (name === "warm" && (await this.#currentServer())) {
+    const server = name === "warm" && (await this.#currentServer());
+    if (server) {
+      const folders = foldersOf(content).filter((folder) => !this.#surveyed.has(folder) && this.#surveyed.add(folder));
+      if (folders.length > 0) server.survey(folders);
       const rolesPath = content.env.ANSIBLE_ROLES_PATH;
       const env: Env = rolesPath ? { ANSIBLE_ROLES_PATH: rolesPath } : {};
       return {

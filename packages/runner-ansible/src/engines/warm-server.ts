@@ -6,6 +6,7 @@ import { createInterface } from "node:readline";
 import { execa } from "execa";
 import type { Env } from "../input/environment.ts";
 import type { Job } from "../input/job.ts";
+import { follow } from "./channel.ts";
 import { type Channel, pythonArguments } from "./engine.ts";
 
 const MAX_SOCKET_PATH = 100;
@@ -16,6 +17,8 @@ const ANSWER_TIMEOUT = 60_000;
 export interface WarmServer {
   /** Resolves to undefined when the run has not begun, because this process is gone or of no more use. */
   start(job: Job): Promise<Channel | undefined>;
+  /** Has it get ready, in the background, for the modules and lookups that are named in these folders. */
+  survey(folders: string[]): void;
   /** Ends it and leaves its runs going. */
   retire(): void;
   /** Ends it with all of its runs. */
@@ -48,6 +51,7 @@ export async function startWarmServer(python: string, env: Env, dir: string, soc
   }
   return {
     start: (job) => begin(dir, socketName, job),
+    survey: (survey) => void begin(dir, socketName, { survey }).then((channel) => channel && follow(channel, () => {})),
     retire,
     async stop() {
       child.stdin.destroy();
@@ -56,7 +60,7 @@ export async function startWarmServer(python: string, env: Env, dir: string, soc
   };
 }
 
-async function begin(dir: string, socketName: string, job: Job): Promise<Channel | undefined> {
+async function begin(dir: string, socketName: string, job: Job | { survey: string[] }): Promise<Channel | undefined> {
   let socket: Socket | undefined;
   try {
     socket = await connectWithin(dir, socketName);

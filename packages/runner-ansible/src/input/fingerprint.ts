@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, join } from "node:path";
 import { stringifyJson } from "@coxswain/core";
-import type { Content } from "./job.ts";
+import { type Content, foldersOf } from "./job.ts";
 
 const MAX_FILES = 20_000;
 const MAX_BYTES = 256 * 1024 * 1024;
@@ -48,7 +48,8 @@ export function fingerprintOf(contents: Content[], options: unknown, scratchDir:
   return hash.update(JSON.stringify(env.filter(([name]) => named.has(name)).sort())).digest("hex");
 }
 
-function rootsOf({ role, playbook, env }: Content): string[] {
+function rootsOf(content: Content): string[] {
+  const { env } = content;
   const home = env.HOME ?? homedir();
   const lists = [
     env.ANSIBLE_ROLES_PATH ?? "~/.ansible/roles",
@@ -57,7 +58,5 @@ function rootsOf({ role, playbook, env }: Content): string[] {
     env.ANSIBLE_INVENTORY ?? "",
   ];
   const configured = lists.flatMap((list) => list.split(delimiter)).map((path) => path.replace(/^~/, home));
-  // Playbooks in `playbooks/` commonly reach their roles as `../roles`.
-  const own = playbook ? [dirname(playbook), join(dirname(playbook), "..", "roles")] : [role ?? ""];
-  return [...own, ...configured].filter(Boolean);
+  return [...foldersOf(content), ...configured].filter(Boolean);
 }

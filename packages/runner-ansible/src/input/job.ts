@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { stringifyJson } from "@coxswain/core";
 import { type Env, withRole } from "./environment.ts";
 
@@ -27,6 +27,11 @@ export interface Job {
 export function contentOf({ role, playbook }: { role?: string; playbook?: string }, env: Env, args = ""): Content {
   const unwrapped = /^'.*'$/s.test(args) ? args.slice(1, -1) : args;
   return role && !playbook ? { role, env: withRole(env, role), args: unwrapped } : { playbook, env, args: unwrapped };
+}
+
+/** Where a content's own files are. Playbooks in `playbooks/` commonly reach their roles as `../roles`. */
+export function foldersOf({ role = "", playbook }: Content): string[] {
+  return playbook ? [dirname(playbook), join(dirname(playbook), "..", "roles")] : [role];
 }
 
 interface JobInput extends Pick<Job, "id" | "dir" | "verbosity"> {

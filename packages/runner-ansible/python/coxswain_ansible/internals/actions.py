@@ -24,7 +24,7 @@ from ..modules.call import Request, call
 from ..playbooks.memory import Memory
 from ..stamps import unchanged
 from .patch import Original, around
-from .payloads import ANSIBLE_DIR, Payload, as_built, encode_arguments, key_of, payload_of
+from .payloads import ANSIBLE_DIR, Payload, as_built, encode_arguments, key_of, pack, path_of, payload_of
 
 LOCAL_CONNECTION = os.path.join(ANSIBLE_DIR, "plugins", "connection", "local.py")
 PLAIN_SHELL = os.path.join(ANSIBLE_DIR, "plugins", "shell", "sh.py")
@@ -49,6 +49,13 @@ class Actions:
         around(ActionBase, "_low_level_execute_command", self._execute_command, ("in_data",))
         around(ActionBase, "_make_tmp_path", _make_tmp_path)
         around(ActionBase, "_remove_tmp_path", _remove_tmp_path, ("tmp_path", "force"))
+
+    def prepare(self, name: str) -> None:
+        """Packs a module ahead of its first task. One of kubernetes.core is also imported, and not run."""
+        path = path_of(name)
+        payload = self._payload(name, path, lambda: pack(name, path))
+        if payload and self.host and payload.module.startswith("ansible_collections.kubernetes.core."):
+            call(self.host, Request(payload.folder, payload.module, None, None, os.getcwd(), dict(os.environ)))
 
     def _execute_module(self, original: Original, action: Any, *args: Any, **kwargs: Any) -> Any:
         self._is_eligible = _is_plain(action) and not action._task.async_val and not kwargs.get("wrap_async")

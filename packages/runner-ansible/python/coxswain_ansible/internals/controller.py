@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import multiprocessing
 import os
@@ -21,6 +22,7 @@ from ansible.plugins.loader import init_plugin_loader
 
 from ..journal import Journal
 from ..playbooks.memory import Memory
+from ..playbooks.survey import Needs
 from ..preload import Loaded, forget
 from ..stamps import stamp_of, unchanged
 from .actions import Actions
@@ -65,6 +67,16 @@ class Controller:
     def is_outdated(self) -> bool:
         """Whether a file has changed that a new process would read and this one has read already."""
         return not unchanged(self._sources)
+
+    def prepare(self, needs: Needs, host: socket.socket, journal: Journal) -> None:
+        """Teaches, in a fork, what a project's first run would otherwise have to wait for."""
+        self._actions.host = host
+        self._memory.journal = journal
+        if needs.lookup:
+            self._memory.teach("loaded", Loaded([f"{SHARED_COLLECTION}.core.plugins.lookup.k8s"]))
+        for name in needs.modules:
+            with contextlib.suppress(Exception):
+                self._actions.prepare(name)
 
     def play(self, command: list[str], host: socket.socket, journal: Journal) -> None:
         """Is `ansible-playbook`, in a fork that has the run's environment."""

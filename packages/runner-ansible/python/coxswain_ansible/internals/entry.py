@@ -3,11 +3,15 @@
 
 from __future__ import annotations
 
+import importlib
 import runpy
 import sys
 
 
-def enter_module(folder: str, module: str, arguments: bytes, profile: str | None) -> None:
+def enter_module(folder: str, module: str, arguments: bytes | None, profile: str | None) -> None:
+    if arguments is None:
+        importlib.import_module(module)
+        return
     sys.argv = [""]
     if profile is not None:
         from ansible.module_utils._internal._ansiballz import _loader

@@ -8,12 +8,14 @@ import io
 import json
 import os
 import re
+import sys
 import zipfile
 from typing import Any, NamedTuple
 
 import ansible
 from ansible.executor import module_common
-from ansible.plugins.loader import module_utils_loader
+from ansible.plugins.loader import module_loader, module_utils_loader
+from ansible.template import Templar
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import _get_collection_path
 
@@ -40,7 +42,22 @@ class Payload(NamedTuple):
 def key_of(name: str, path: str) -> tuple[str, ...]:
     """All that decides which files a module is packed with."""
     collections = filter(os.path.isdir, AnsibleCollectionConfig.playbook_paths)
-    return "payload", str(name), str(path), *map(str, module_utils_loader._extra_dirs), *map(str, collections)
+    # A module in a collection is packed under its path, whatever a task calls it.
+    alias = "" if "/ansible_collections/" in path else str(name)
+    return "payload", alias, str(path), *map(str, module_utils_loader._extra_dirs), *map(str, collections)
+
+
+def path_of(name: str) -> str:
+    found = module_loader.find_plugin_with_context(name, collection_list=["kubernetes.core", "operator_sdk.util"])
+    return str(found.plugin_resolved_path)
+
+
+def pack(name: str, path: str) -> Any:
+    """What `modify_module` builds for a module outside of any task."""
+    variables = {"ansible_python_interpreter": sys.executable}
+    return module_common.modify_module(
+        module_name=name, module_path=path, module_args={}, templar=Templar(None, variables), task_vars=variables
+    )
 
 
 def payload_of(built: Any, path: str, root: str) -> Payload | None:

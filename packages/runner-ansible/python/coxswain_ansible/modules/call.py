@@ -20,7 +20,8 @@ KILLED = 137
 class Request(NamedTuple):
     folder: str
     module: str
-    arguments: bytes
+    # Without any, the module is only imported.
+    arguments: bytes | None
     # The serialization profile, from ansible-core 2.19 on.
     profile: str | None
     cwd: str

@@ -25,6 +25,7 @@ from ..preload import RUN_VARIABLES, enter_environment
 from ..processes import Children, close_all_but, fork, readable
 from ..program import run_program
 from .events import EventRelay
+from .survey import survey
 
 if TYPE_CHECKING:
     from ..internals.controller import Controller
@@ -51,6 +52,10 @@ def keep(operator: socket.socket, hosts: socket.socket, controller: Controller, 
     with hosts, calls_end, host_end:
         socket.send_fds(hosts, [b"h"], [calls_end.fileno(), host_end.fileno()])
     operator.sendall(STARTED)
+    if "survey" in job:
+        os.nice(5)
+        controller.prepare(survey(job["survey"]), calls, journal)
+        return
 
     children = Children()
     try:

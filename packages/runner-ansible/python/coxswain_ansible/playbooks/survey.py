@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Guesses from a project's text what its first run will need of kubernetes.core. A wrong guess only costs time."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MAX_FILES = 5000
+MAX_BYTES = 1024 * 1024
+MODULE = re.compile(rb"^[ -]+((?:\w+\.\w+\.)?k8s\w*):", re.MULTILINE)
+LOOKUP = re.compile(rb"\b(?:lookup|query|q)\( *['\"]?[\w.]*k8s")
+
+
+class Needs(NamedTuple):
+    modules: list[str]
+    lookup: bool
+
+
+def survey(folders: list[str]) -> Needs:
+    modules: set[bytes] = set()
+    lookup = False
+    for path in itertools.islice(_files(folders), MAX_FILES):
+        if path.endswith((".yml", ".yaml", ".j2")) and os.path.isfile(path) and os.access(path, os.R_OK):
+            with open(path, "rb") as file:
+                text = file.read(MAX_BYTES)
+            if b"k8s" in text:
+                modules.update(MODULE.findall(text))
+                lookup = lookup or bool(LOOKUP.search(text))
+    return Needs(sorted(name.decode() for name in modules), lookup)
+
+
+def _files(folders: list[str]) -> Iterator[str]:
+    for folder, subfolders, names in itertools.chain.from_iterable(map(os.walk, folders)):
+        subfolders[:] = [name for name in subfolders if name[0] != "." and name not in ("node_modules", "collections")]
+        yield from (os.path.join(folder, name) for name in names)
