@@ -31,6 +31,7 @@ function step(command, ...args) {
 if (step("node scripts/setup.mjs") && step("npm run --silent build")) {
   step("biome check --error-on-warnings");
   step("tsc");
+  step("node scripts/public-api.mjs --check");
   step("actionlint");
   step("ruff check");
   step("ruff format --check");

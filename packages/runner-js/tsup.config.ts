@@ -8,4 +8,5 @@ export default defineConfig({
   format: "esm",
   target: "node20",
   clean: true,
+  removeNodeProtocol: false,
 });

@@ -85,20 +85,21 @@ describe.concurrent("the packages", { timeout: 400_000 }, () => {
     expect(files.split("\n")).toEqual(expect.arrayContaining(["package/README.md", "package/LICENSE"]));
   });
 
-  test.each(LIBRARIES)("%s installs alone, loads, and has types", async (name) => {
-    const dir = await install({ [name]: specOf(name), "@types/node": "20" });
-    const { exports } = JSON.parse(readFileSync(join(dir, "node_modules", name, "package.json"), "utf8"));
-    const entries = Object.keys(exports).filter((path) => exports[path].types);
-    const imports = entries
-      .map((path, index) => `export * as entry${index} from "${name}${path.slice(1)}";`)
-      .join("\n");
-    writeFileSync(join(dir, "use.ts"), imports);
-    await inFolder(dir)`node --input-type=module --eval ${imports}`;
-    const tsc = join(repository, "node_modules/.bin/tsc");
-    await inFolder(dir)`${tsc} use.ts --strict --noEmit --module nodenext --lib es2023 --skipDefaultLibCheck`;
-    await inFolder(
-      repository,
-    )`node_modules/.bin/attw ${tarballs[name]} --profile esm-only --no-definitely-typed --entrypoints ${entries}`;
+  test("each library installs alone, loads, and has types that pass attw and tsc", async () => {
+    const uses = LIBRARIES.map(async (name) => {
+      const dir = await install({ [name]: specOf(name) });
+      const { exports } = JSON.parse(readFileSync(join(dir, "node_modules", name, "package.json"), "utf8"));
+      const entries = Object.keys(exports).filter((path) => exports[path].types);
+      const code = entries.map((path, index) => `export * as entry${index} from "${name}${path.slice(1)}";`).join("");
+      await inFolder(dir)`node --input-type=module --eval ${code}`;
+      const flags = ["--profile=esm-only", "--no-definitely-typed", "--entrypoints", ...entries];
+      await inFolder(repository)`node_modules/.bin/attw ${tarballs[name]} ${flags}`;
+      writeFileSync(join(dir, "use.ts"), code);
+      return join(dir, "use.ts");
+    });
+    // One compiler for all, since most of its time goes to Node's types. Each file still sees only its own project.
+    const flags = "--strict --noEmit --module nodenext --lib es2023 --types node --skipDefaultLibCheck".split(" ");
+    await inFolder(repository)`node_modules/.bin/tsc ${await Promise.all(uses)} ${flags}`;
   });
 
   test("the changesets give all of them one version", async () => {
