@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadClusterConfig } from "@coxswain/core";
-import { describe, expect, test } from "vitest";
+import { describe, expect, type TestContext, test } from "vitest";
 import { configMap, operate } from "../core/harness.ts";
 import { client, cluster, freshKind, sandbox, until } from "../support/cluster.ts";
 import { project } from "../support/operator.ts";
@@ -10,6 +10,15 @@ import { seeded } from "./support/random.mjs";
 import { rig } from "./support/rig.ts";
 
 const kind = await freshKind();
+
+/** For an operator in this process, since no flag shortens the wait for a silent watch. */
+async function impatient(context: TestContext) {
+  const box = await sandbox(kind);
+  const link = await FaultyLink.open(cluster.config);
+  const config = loadClusterConfig({}, link.writeKubeconfig(join(project(), "kubeconfig"), box.namespace));
+  context.onTestFinished(() => link.close());
+  return { box, link, options: { cluster: config, watchIdleTimeout: 3000 } };
+}
 
 describe.concurrent("a faulty link", () => {
   const storms = {
@@ -48,14 +57,11 @@ describe.concurrent("a faulty link", () => {
   });
 
   test("silent watches are opened again", async (context) => {
-    const box = await sandbox(kind);
-    const link = await FaultyLink.open(cluster.config);
-    const config = loadClusterConfig({}, link.writeKubeconfig(join(project(), "kubeconfig"), box.namespace));
-    context.onTestFinished(() => link.close());
+    const { box, link, options } = await impatient(context);
     const { ran, runsOf } = await operate(context, box, {
       watch: { finalizer: { name: "test.example.com/cleanup" } },
       script: (run) => run.finalizing || run.client.apply(configMap(run.object.metadata.name)),
-      options: { cluster: config, watchIdleTimeout: 3000 },
+      options,
     });
     await Promise.all(["edited", "deleted", "stripped"].map((name) => box.create(name).then(() => ran(name))));
 
@@ -67,6 +73,17 @@ describe.concurrent("a faulty link", () => {
     await Promise.all([box.reached("edited"), box.gone("deleted")]);
     await until("the dependent to be restored", () => box.read("ConfigMap", "stripped"));
     expect(runsOf("deleted").at(-1)?.finalizing).toBe(true);
+  });
+
+  test("requests get past a pool of connections that have all gone silent", async (context) => {
+    const { box, link, options } = await impatient(context);
+    const { ran } = await operate(context, box, { options });
+    const names = Array.from({ length: 16 }, (_, index) => `item-${index}`);
+    await Promise.all(names.map((name) => box.create(name).then(() => ran(name))));
+
+    link.silence({ all: true });
+    await box.patch("item-0", { spec: { value: 1 } });
+    await box.reached("item-0");
   });
 
   test("a rotated token is picked up", async (context) => {

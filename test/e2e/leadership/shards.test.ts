@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { seeded } from "../faults/support/random.mjs";
 import { type Replica, rig } from "../faults/support/rig.ts";
 import { client, freshKind, until } from "../support/cluster.ts";
-import { ELECT, HASTY, held, holding, leaseOf, PATIENT } from "./replicas.ts";
+import { ELECT, held, holding, leaseOf, PATIENT } from "./replicas.ts";
 
 const kind = await freshKind();
 const namesOf = (count: number) => Array.from({ length: count }, (_, index) => `item-${index}`);
@@ -76,7 +76,7 @@ describe.concurrent("shards", () => {
 
 test("three replicas under kills and restarts lose no change of 500 resources, and never overlap", async (context) => {
   const world = await rig(context, kind, { watch: { startup: "changed" } });
-  const args = [...ELECT, "--shards=6", "--leader-elect-lease-duration=6s", HASTY[1]];
+  const args = [...ELECT, "--shards=6", "--leader-elect-lease-duration=10s", "--leader-elect-renew-deadline=5s"];
   const [random, fate] = [seeded(1), seeded(2)];
   const names = namesOf(500);
   const replicas: Replica[] = await Promise.all([0, 1, 2].map(() => world.start({ args })));
