@@ -8,13 +8,13 @@ import { LEDGER_WATCH, Ledger, lagging } from "../../e2e/faults/support/ledger.m
 const CLI = join(import.meta.dirname, "../../../apps/operator/dist/cli.js");
 
 /** Gives `measure` a namespace of its own, and a way to start replicas there that are killed afterwards. */
-export async function withFleet(plane, { group, version, apiVersion, kind }, measure) {
+export async function withFleet(plane, { group, version, apiVersion, kind }, watch, measure) {
   const namespace = await plane.createNamespace();
   const cwd = mkdtempSync(join(tmpdir(), "coxswain-bench-"));
   const ledger = new Ledger(join(cwd, "ledger"));
   const type = { apiVersion, kind, namespace };
   const children = [];
-  writeFileSync(join(cwd, "watches.yaml"), JSON.stringify([{ group, version, kind, ...LEDGER_WATCH }]));
+  writeFileSync(join(cwd, "watches.yaml"), JSON.stringify([{ group, version, kind, ...LEDGER_WATCH, ...watch }]));
 
   async function start(...flags) {
     const [probes, metrics] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
@@ -35,6 +35,7 @@ export async function withFleet(plane, { group, version, apiVersion, kind }, mea
     return await measure({
       start,
       ledger,
+      namespace,
       apply: (name, spec) => plane.client.apply({ apiVersion, kind, metadata: { name, namespace }, spec }),
       converged: () => until("convergence", async () => (await lagging(plane.client, type)).length === 0),
     });

@@ -1,43 +1,11 @@
-import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { client, cluster, freshKind, until } from "../support/cluster.ts";
-import { type Replica, rig } from "./support/rig.ts";
+import { client, cluster, until } from "../support/cluster.ts";
+import { ledgerKind, rig } from "./support/rig.ts";
 
-const kind = await freshKind();
+const kind = await ledgerKind();
 const RBAC = "rbac.authorization.k8s.io/v1";
 
-const readiness = (operator: Replica, text: string) =>
-  operator.until(`/readyz to say "${text}"`, async () =>
-    (await (await operator.probe("/readyz")).text()).includes(text),
-  );
-
 describe.concurrent("a cluster that changes", () => {
-  test("a CRD comes late, goes with its resources, and comes again", async (context) => {
-    const group = `late-${randomUUID()}.example.com`;
-    const late = { ...kind, group, apiVersion: `${group}/v1` };
-    const definition = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
-    const world = await rig(context, late);
-    const operator = await world.start({ waitFor: "/healthz" });
-    await readiness(operator, "is its CRD installed?");
-
-    await freshKind({ group });
-    await world.create("first");
-    await world.settled();
-
-    await client.delete({ ...definition, name: `${kind.plural}.${group}` });
-    await world.noted({ name: "first", finalizing: true, ok: true });
-    await readiness(operator, "is its CRD installed?");
-    await until(
-      "the CRD to be gone",
-      async () => !(await client.get({ ...definition, name: `${kind.plural}.${group}` })),
-    );
-
-    await freshKind({ group });
-    await world.create("second");
-    await world.settled();
-    await readiness(operator, "ok");
-  });
-
   test("a namespace is deleted with its resources", async (context) => {
     const world = await rig(context, kind, { watch: { startup: "changed" } });
     await world.start({ home: await cluster.createNamespace() });
@@ -80,11 +48,11 @@ describe.concurrent("a cluster that changes", () => {
     await grant(one.namespace);
     const env = { WATCH_NAMESPACE: `${one.namespace},${other.namespace}` };
     const operator = await one.start({ user: { token }, env, waitFor: "/healthz" });
-    await readiness(operator, `verbs: [list, watch]} in ${other.namespace}`);
+    await operator.readiness(`verbs: [list, watch]} in ${other.namespace}`);
     await one.populate();
 
     await grant(other.namespace);
-    await readiness(operator, "ok");
+    await operator.readiness("ok");
     const refused: string[] = [];
     operator.link.answered = ({ method, url }, status) => status === 403 && refused.push(`${method} ${url}`);
     await one.disturb();

@@ -42,6 +42,32 @@ test("the API server crashes during a run and comes back", async (context) => {
   await until("/readyz to pass", async () => (await operator.probe("/readyz")).ok);
 });
 
+test("a CRD comes late, goes with its resources, and comes again", async (context) => {
+  const group = "late.example.com";
+  const late = { ...kind, group, apiVersion: `${group}/v1` };
+  const definition = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+  const world = await rig(context, late, { cluster });
+  const operator = await world.start({ waitFor: "/healthz" });
+  await operator.readiness("is its CRD installed?");
+
+  await cluster.defineKind({ group, kind: kind.kind });
+  await world.create("first");
+  await world.settled();
+
+  await client.delete({ ...definition, name: `${kind.plural}.${group}` });
+  await world.noted({ name: "first", finalizing: true, ok: true });
+  await operator.readiness("is its CRD installed?");
+  await until(
+    "the CRD to be gone",
+    async () => !(await client.get({ ...definition, name: `${kind.plural}.${group}` })),
+  );
+
+  await cluster.defineKind({ group, kind: kind.kind });
+  await world.create("second");
+  await world.settled();
+  await operator.readiness("ok");
+});
+
 test("a dead aggregated API harms nothing else", async (context) => {
   const group = "dead.example.com";
   const service = { name: "missing", namespace: "default" };

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { loadClusterConfig } from "@coxswain/core";
 import { describe, expect, type TestContext, test } from "vitest";
 import { configMap, operate } from "../core/harness.ts";
-import { client, cluster, freshKind, sandbox, until } from "../support/cluster.ts";
+import { client, cluster, sandbox, until } from "../support/cluster.ts";
 import { project } from "../support/operator.ts";
 import { FaultyLink } from "./support/link.mjs";
 import { seeded } from "./support/random.mjs";
-import { rig } from "./support/rig.ts";
+import { ledgerKind, rig } from "./support/rig.ts";
 
-const kind = await freshKind();
+const kind = await ledgerKind();
 
 /** For an operator in this process, since no flag shortens the wait for a silent watch. */
 async function impatient(context: TestContext) {

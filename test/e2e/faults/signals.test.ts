@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { client, conditionOf, freshKind, until } from "../support/cluster.ts";
-import { rig } from "./support/rig.ts";
+import { client, conditionOf, until } from "../support/cluster.ts";
+import { ledgerKind, rig } from "./support/rig.ts";
 
-const kind = await freshKind();
+const kind = await ledgerKind();
 const watch = { startup: "changed" };
 const isCheckpointWrite = ({ method, url }) => method === "PATCH" && url.includes("/configmaps/coxswain-");
 

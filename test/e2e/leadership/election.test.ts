@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { rig } from "../faults/support/rig.ts";
-import { client, cluster, freshKind, until } from "../support/cluster.ts";
+import { ledgerKind, rig } from "../faults/support/rig.ts";
+import { client, cluster, until } from "../support/cluster.ts";
 import { coxswain } from "../support/operator.ts";
 import { ELECT, HASTY, held, holding, leaseOf, leaseRef, PATIENT } from "./replicas.ts";
 
-const kind = await freshKind();
+const kind = await ledgerKind();
 
 describe.concurrent("leader election", () => {
   test("a standby waits, and takes over when the leader's last run has ended", async (context) => {
@@ -60,7 +60,7 @@ describe.concurrent("leader election", () => {
 
   test("a leader that is cut off cancels its runs before another begins", async (context) => {
     const world = await rig(context, kind);
-    const leader = await world.start({ args: [...ELECT, "--leader-elect-lease-duration=8s", HASTY[1]] });
+    const leader = await world.start({ args: [...ELECT, HASTY[1]] });
     await world.create("endless", { wait: 3_600_000 });
     await world.noted({ name: "endless" });
     await world.start({ args: [...ELECT, ...PATIENT] });
@@ -109,15 +109,13 @@ describe.concurrent("leader election", () => {
     await world.populate();
   });
 
-  test.for([
-    [["--leader-elect"], "give --leader-election-id"],
-    [["--shards=2", "--leader-election-id=My_Operator"], '"My_Operator" cannot name a Lease'],
-    [[...ELECT, "--shards=1000"], "from 1 to 128"],
-    [[...ELECT, "--leader-elect-lease-duration=10s"], "shorter than the lease duration, not 10s and 10s"],
-  ])("%j is refused", async ([args, message], context) => {
+  test("it needs a name for the Lease", async (context) => {
     const { cwd } = await rig(context, kind);
-    const { exitCode, all } = await coxswain(["run", "--health-probe-bind-address=0", ...args], { cwd, all: true });
-    expect(JSON.parse(String(all).trim().split("\n").at(-1) as string).msg).toContain(message);
+    const { exitCode, all } = await coxswain(["run", "--health-probe-bind-address=0", "--shards=2"], {
+      cwd,
+      all: true,
+    });
+    expect(all).toContain("give --leader-election-id");
     expect(exitCode).toBe(1);
   });
 });

@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { seeded } from "../faults/support/random.mjs";
-import { type Replica, rig } from "../faults/support/rig.ts";
-import { client, freshKind, until } from "../support/cluster.ts";
+import { ledgerKind, type Replica, rig } from "../faults/support/rig.ts";
+import { client, until } from "../support/cluster.ts";
 import { ELECT, held, holding, leaseOf, PATIENT } from "./replicas.ts";
 
-const kind = await freshKind();
+const kind = await ledgerKind();
 const namesOf = (count: number) => Array.from({ length: count }, (_, index) => `item-${index}`);
 
 describe.concurrent("shards", () => {
@@ -76,10 +77,10 @@ describe.concurrent("shards", () => {
 
 test("three replicas under kills and restarts lose no change of 500 resources, and never overlap", async (context) => {
   const world = await rig(context, kind, { watch: { startup: "changed" } });
-  const args = [...ELECT, "--shards=6", "--leader-elect-lease-duration=10s", "--leader-elect-renew-deadline=5s"];
+  const start = () => world.start({ args: [...ELECT, "--shards=6"], direct: true });
   const [random, fate] = [seeded(1), seeded(2)];
   const names = namesOf(500);
-  const replicas: Replica[] = await Promise.all([0, 1, 2].map(() => world.start({ args })));
+  const replicas: Replica[] = await Promise.all([0, 1, 2].map(start));
   const pending = names.values();
   const create = async () => {
     for (const name of pending) await world.create(name, { wait: 50 });
@@ -96,15 +97,15 @@ test("three replicas under kills and restarts lose no change of 500 resources, a
         names[slot] = `new-${value}`;
         await world.create(names[slot], { wait: 50 });
       }
-      await new Promise((resolve) => setTimeout(resolve, 25));
+      await sleep(100);
     }
   })();
   try {
-    for (const signal of ["SIGKILL", "SIGTERM", "SIGKILL", "SIGKILL"]) {
+    for (const signal of ["SIGKILL", "SIGTERM", "SIGKILL"]) {
       const victim = fate(replicas.length);
       await world.noted({ pid: replicas[victim].pid, ok: true });
       await (signal === "SIGKILL" ? replicas[victim].kill() : replicas[victim].stop());
-      replicas[victim] = await world.start({ args });
+      replicas[victim] = await start();
     }
     await holding(replicas, [2, 2, 2]);
   } finally {

@@ -163,7 +163,7 @@ export class Lease {
     const leases = `/apis/${LEASE.apiVersion}/namespaces/${encodeURIComponent(namespace)}/leases`;
     const path = method === "POST" ? leases : `${leases}/${encodeURIComponent(this.name)}`;
     // A dead connection must leave time to try another.
-    const signal = AbortSignal.timeout(Math.ceil(renewDeadline / 3));
+    const signal = AbortSignal.timeout(Math.ceil(renewDeadline / 2));
     return client.request({ method, path, headers: { "content-type": "application/json" }, body, signal });
   }
 }

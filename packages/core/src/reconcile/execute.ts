@@ -80,8 +80,10 @@ export async function execute(stage: Stage, request: RunRequest): Promise<Execut
 async function outcomeOf({ runner, pluginName }: Stage, run: Run): Promise<Outcome> {
   const { signal } = run;
   let timer: NodeJS.Timeout | undefined;
+  let hasEnded = false;
   const abandoned = new Promise<never>((_, reject) => {
     signal.addEventListener("abort", () => {
+      if (hasEnded) return;
       timer = setTimeout(() => {
         run.log.warn(`The run was cancelled ${GRACE / 1000} s ago and has not ended; it is left behind`);
         reject(signal.reason);
@@ -97,6 +99,7 @@ async function outcomeOf({ runner, pluginName }: Stage, run: Run): Promise<Outco
   } catch (error) {
     outcome = { ok: false, message: `The runner ${pluginName} failed: ${messageOf(error)}` };
   } finally {
+    hasEnded = true;
     clearTimeout(timer);
   }
   if (!signal.aborted) return outcome;

@@ -4,12 +4,16 @@ import { fileURLToPath } from "node:url";
 /** A watch's keys for the handler that keeps the ledger. */
 export const LEDGER_WATCH = {
   handler: fileURLToPath(new URL("handler.mjs", import.meta.url)),
+  // A thread is ended when a cancelled run is slow to return, and the run could then not note its end.
+  options: { isolate: false },
   finalizer: { name: "test.example.com/ledger" },
   retry: { initial: "100ms", max: "2s" },
 };
 
 /** The runs of all replicas. They append to one file, so its order is that of time and no clock is trusted. */
 export class Ledger {
+  #read = [];
+
   constructor(file) {
     this.file = file;
     writeFileSync(file, "");
@@ -17,9 +21,10 @@ export class Ledger {
 
   /** The entries that have all the given fields. */
   entries(fields = {}) {
-    const lines = readFileSync(this.file, "utf8").split("\n").slice(0, -1);
+    const lines = readFileSync(this.file, "utf8").split("\n").slice(this.#read.length, -1);
+    for (const line of lines) this.#read.push(JSON.parse(line));
     const wanted = Object.entries(fields);
-    return lines.map((line) => JSON.parse(line)).filter((entry) => wanted.every(([key, to]) => entry[key] === to));
+    return this.#read.filter((entry) => wanted.every(([key, to]) => entry[key] === to));
   }
 
   /** Call once a process can run nothing more. */

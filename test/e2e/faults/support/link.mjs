@@ -38,9 +38,9 @@ export class FaultyLink {
     });
   }
 
-  /** Writes a kubeconfig that leads through the link, and returns its path. */
-  writeKubeconfig(file, namespace, user = { token: this.#config.user.token }) {
-    const server = `https://127.0.0.1:${this.#server.address().port}`;
+  /** Writes a kubeconfig that leads through the link, or `direct` past it, and returns its path. */
+  writeKubeconfig(file, namespace, { user = { token: this.#config.user.token }, direct = false } = {}) {
+    const server = direct ? this.#config.cluster.server : `https://127.0.0.1:${this.#server.address().port}`;
     const kubeconfig = {
       clusters: [{ name: "link", cluster: { server, "certificate-authority": this.#config.cluster.caFile } }],
       users: [{ name: "link", user }],

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Cluster, type DefinedKind, until } from "@coxswain/core/testing";
 import { expect, type TestContext } from "vitest";
 import { cluster as shared } from "../../support/cluster.ts";
@@ -11,6 +12,9 @@ export interface RigOptions {
   /** Further keys of the watch. */
   watch?: object;
 }
+
+/** One kind for all files. It stays, since deleting it would wait for finalizers that no operator is left to run. */
+export const ledgerKind = () => shared.defineKind({ group: "ledger.example.com", kind: "Widget" });
 
 export type Rig = Awaited<ReturnType<typeof rig>>;
 export type Replica = Awaited<ReturnType<Rig["start"]>>;
@@ -29,9 +33,9 @@ export async function rig(context: TestContext, kind: DefinedKind, { cluster = s
   const set = (name: string, value: unknown) => client.patch(ref(name), { spec: { value } });
   let started = 0;
 
-  async function start({ args = [], env, user, waitFor, home = namespace }: Start = {}) {
+  async function start({ args = [], env, user, waitFor, home = namespace, direct }: Start = {}) {
     const link = await FaultyLink.open(cluster.config);
-    const KUBECONFIG = link.writeKubeconfig(join(cwd, `kubeconfig-${started++}`), home, user);
+    const KUBECONFIG = link.writeKubeconfig(join(cwd, `kubeconfig-${started++}`), home, { user, direct });
     const all = { KUBECONFIG, LEDGER: ledger.file, WATCH_NAMESPACE: namespace, ...env };
     const operator = await startOperator({ cwd, args, env: all, waitFor });
     const kill = async () => {
@@ -39,13 +43,22 @@ export async function rig(context: TestContext, kind: DefinedKind, { cluster = s
       ledger.died(operator.pid);
     };
     context.onTestFinished(() => kill().then(() => link.close()));
-    return { ...operator, link, kill };
+    const readyz = async () => (await operator.probe("/readyz")).text();
+    const readiness = (text: string) =>
+      operator.until(`/readyz to say ${text}`, async () => (await readyz()).includes(text));
+    return { ...operator, link, kill, readiness };
   }
 
   /** Waits until every resource has converged, and checks that no finalizer was skipped and no runs overlapped. */
   async function settled(): Promise<void> {
-    await until("convergence", async () => (await lagging(client, type)).length === 0, { timeout: 150_000 }).catch(
-      async () => expect(await lagging(client, type), "resources that did not converge").toEqual([]),
+    const hasConverged = async () => {
+      const { length } = await lagging(client, type);
+      // Listing hundreds of resources again and again would take the CPU that they wait for.
+      await sleep(Math.min(length * 20, 2000));
+      return length === 0;
+    };
+    await until("convergence", hasConverged, { timeout: 150_000 }).catch(async () =>
+      expect(await lagging(client, type), "resources that did not converge").toEqual([]),
     );
     expect(ledger.unfinalized(await client.list(type)), "skipped finalizers").toEqual([]);
     expect(ledger.overlaps(), "overlapping runs").toEqual([]);
@@ -89,5 +102,7 @@ interface Start {
   user?: object;
   /** The operator's own namespace. */
   home?: string;
+  /** Bypasses the link, which lives in this process and is slow when it is busy. */
+  direct?: boolean;
   waitFor?: "/readyz" | "/healthz";
 }
