@@ -16,14 +16,15 @@ const play = (state: string) => {
   return [{ hosts: "localhost", gather_facts: false, tasks: [{ "kubernetes.core.k8s": { state, definition } }] }];
 };
 
+// Each is mounted over the folder. The folder itself would not stay full, since runs free space after they have ended,
+// and it cannot be made read-only while files are open.
 const troubles = {
-  full: { begin: 'cat /dev/zero > "$0/filler" || true', end: 'rm "$0/filler"' },
-  // The same folder mounted over itself, since a file system with open files cannot be made read-only.
-  "read-only": { begin: 'mount --bind -o ro "$0" "$0"', end: 'umount --lazy "$0"' },
+  full: 'mount -t tmpfs -o size=4k none "$0" && ! cat /dev/zero > "$0/filler"',
+  "read-only": 'mount --bind -o ro "$0" "$0"',
 };
 
 describe.skipIf(!canMount).concurrent("the scratch folder", () => {
-  test.for(Object.entries(troubles))("is %s for a while", async ([trouble, { begin, end }], context) => {
+  test.for(Object.entries(troubles))("is %s for a while", async ([trouble, begin], context) => {
     const box = await sandbox(kind);
     const finalizer = { name: "test.example.com/cleanup", playbook: "absent.yml" };
     const cwd = project({
@@ -42,7 +43,6 @@ describe.skipIf(!canMount).concurrent("the scratch folder", () => {
     const inside = (line: string) => execa`nsenter --target ${String(operator.pid)} ${ENTER} sh -c ${line} ${scratch}`;
     await box.create("deleted");
     await box.reached("deleted");
-    await until("the run's files to be removed", async () => !(await inside('find "$0" -name "run-*" || true')).stdout);
 
     await inside(begin);
     await Promise.all([box.create("created"), box.delete("deleted")]);
@@ -53,7 +53,7 @@ describe.skipIf(!canMount).concurrent("the scratch folder", () => {
     }
     expect(await box.read("ConfigMap", "deleted")).toBeDefined();
 
-    await inside(end);
+    await inside('umount --lazy "$0"');
     await Promise.all([box.reached("created"), box.gone("deleted")]);
     expect(await box.read("ConfigMap", "created")).toBeDefined();
     expect(await box.read("ConfigMap", "deleted")).toBeUndefined();
