@@ -1,4 +1,4 @@
-"""The same work in kopf, tuned: async handlers, one pooled session, uvloop, no Events, no peering, no batching."""
+"""The same work in kopf, tuned: async handlers, one pooled session, uvloop, no Events, no peering."""
 
 import json
 import os
