@@ -1,11 +1,11 @@
 import type { Watch } from "@coxswain/watches";
 import type { Registry } from "prom-client";
-import type { RunnerPlugin } from "./contract.ts";
 import type { Client } from "./kube/client.ts";
 import type { ClusterConfig, Environment } from "./kube/kubeconfig.ts";
 import type { Transport } from "./kube/transport.ts";
 import type { Leadership } from "./leadership/leadership.ts";
-import type { Logger } from "./telemetry/logger.ts";
+import type { RunnerPlugin } from "./model/contract.ts";
+import type { Logger } from "./support/logger.ts";
 
 /** Durations are in milliseconds. */
 export interface OperatorOptions {

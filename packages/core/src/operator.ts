@@ -1,4 +1,5 @@
 import { Registry } from "prom-client";
+import type { Explanation } from "./model/explanation.ts";
 import type { OperatorOptions } from "./operator-options.ts";
 import { containerLimits, processBudget } from "./queue/process-budget.ts";
 import { allotSlots } from "./queue/slots.ts";
@@ -7,7 +8,6 @@ import { Parts } from "./reconcile/parts.ts";
 import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./runners.ts";
 import { openServices, type Services } from "./services.ts";
 import { within } from "./support/time.ts";
-import type { Explanation } from "./telemetry/explanation.ts";
 import { explain } from "./telemetry/inspect.ts";
 
 export interface Operator extends AsyncDisposable {

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { Registry } from "prom-client";
-import type { Outcome } from "./contract.ts";
 import { noDependents } from "./gateway/scope.ts";
 import { groupKindOf, type KubeObject, labelOf, typeOf } from "./kube/objects.ts";
+import type { Outcome } from "./model/contract.ts";
+import { WriteLog } from "./model/write-log.ts";
 import type { OperatorOptions } from "./operator-options.ts";
 import { execute } from "./reconcile/execute.ts";
 import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./runners.ts";
 import { openServices } from "./services.ts";
-import { WriteLog } from "./triggers/write-log.ts";
 
 /**
  * Gives one object to the runner of its watch, through the gateway. Nothing is watched, and no finalizer, status or

@@ -1,7 +1,7 @@
 import { formatPath, type Problem, positionOf, type Watch, WatchesError } from "@coxswain/watches";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { CONTRACT_VERSION, type Runner, type RunnerHost, type RunnerPlugin } from "./contract.ts";
 import { messageOf } from "./kube/api-error.ts";
+import { CONTRACT_VERSION, type Runner, type RunnerHost, type RunnerPlugin } from "./model/contract.ts";
 
 export interface BoundRunner {
   watch: Watch;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { afterRun, LONGEST_MESSAGE, whileRunning, wouldChange } from "../src/reconcile/conditions.ts";
+import { afterRun, LONGEST_MESSAGE, whileRunning, wouldChange } from "../src/model/conditions.ts";
 import { startupReason } from "../src/reconcile/startup.ts";
 
 const withStatus = (status) => ({ metadata: { generation: 2 }, status });

@@ -236,7 +236,7 @@ test("a Secret's value is masked in each form, whatever it holds", () => {
     (value) => {
       const mask = new SecretMask();
       const base64 = Buffer.from(value).toString("base64");
-      mask.learn([{ op: "add", path: "/data/password", value: base64 }]);
+      mask.add([{ op: "add", path: "/data/password", value: base64 }]);
       for (const form of [value.trim(), base64, JSON.stringify(value.trim()).slice(1, -1)])
         expect(mask.apply(form)).toMatch(/^\*+$/);
     },

@@ -1,8 +1,8 @@
 import { isApiError, messageOf } from "../kube/api-error.ts";
 import type { Client } from "../kube/client.ts";
 import { isRecord } from "../kube/objects.ts";
+import type { Logger } from "../support/logger.ts";
 import { slotOf } from "../support/text.ts";
-import type { Logger } from "../telemetry/logger.ts";
 import type { DependentScope } from "../triggers/dependents.ts";
 import { type Entry, formatPage, parsePage } from "./format.ts";
 

@@ -1,8 +1,8 @@
 import type { ApiResource, Discovery } from "../kube/discovery.ts";
 import type { KubeObject, ObjectRef, TypeRef } from "../kube/objects.ts";
 import type { Transport } from "../kube/transport.ts";
-import type { WriteLog } from "../triggers/write-log.ts";
-import type { Owner } from "./owners.ts";
+import type { Owner } from "../model/owners.ts";
+import type { WriteLog } from "../model/write-log.ts";
 
 export interface KnownObject {
   version: string;

@@ -13,12 +13,12 @@ export class SecretMask {
   #longestFirst: string[] = [];
 
   /** Takes a Secret, or any patch of one. */
-  learn(secret: unknown): void {
-    if (Array.isArray(secret)) for (const operation of secret) this.learn(fromJsonPatch(operation));
+  add(secret: unknown): void {
+    if (Array.isArray(secret)) for (const operation of secret) this.add(fromJsonPatch(operation));
     if (!isRecord(secret)) return;
-    for (const text of textsIn(secret.stringData)) this.#add(Buffer.from(text));
+    for (const text of textsIn(secret.stringData)) this.#addValue(Buffer.from(text));
     for (const base64 of textsIn(secret.data)) {
-      this.#add(Buffer.from(base64, "base64"));
+      this.#addValue(Buffer.from(base64, "base64"));
       // A value that should have been encoded and is not comes back in the server's refusal.
       if (base64.length > SHORTEST) this.#values.add(base64);
     }
@@ -43,7 +43,7 @@ export class SecretMask {
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.applyDeep(item, depth - 1)])) as T;
   }
 
-  #add(bytes: Buffer): void {
+  #addValue(bytes: Buffer): void {
     if (bytes.length < SHORTEST) return;
     this.#values.add(bytes.toString("base64"));
     if (!isUtf8(bytes)) return;

@@ -68,7 +68,7 @@ export class Session {
   #write(request: ApiRequest, resource: ApiResource, target: RequestTarget): Promise<Inspected> {
     const { scope, owner, changed } = this;
     const payload = target.verb.startsWith("delete") ? undefined : payloadOf(request);
-    if (isSecret(resource)) this.secrets.learn(payload?.content);
+    if (isSecret(resource)) this.secrets.add(payload?.content);
     const exchange = (each: ApiRequest) => this.#exchange(each, resource);
     return new Write({ scope, owner, resource, target, exchange, changed }, request, payload).send();
   }
@@ -77,7 +77,7 @@ export class Session {
     // A client that hangs up does not cut a write short, since its answer is the proof of who made the change.
     const signal = request.method === "GET" ? request.signal : undefined;
     const result = await inspect(await this.#send({ ...preferringJson(request), signal }));
-    if (isSecret(resource)) for (const secret of objectsIn(result, resource)) this.secrets.learn(secret);
+    if (isSecret(resource)) for (const secret of objectsIn(result, resource)) this.secrets.add(secret);
     return result;
   }
 

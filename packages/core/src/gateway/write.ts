@@ -5,7 +5,7 @@ import { stringifyJson } from "../kube/json.ts";
 import { groupKindOf, idOf, isRecord, type KubeObject, keyOf, type ObjectRef, refOf } from "../kube/objects.ts";
 import type { RequestTarget } from "../kube/request-target.ts";
 import { type ApiRequest, readBody } from "../kube/transport.ts";
-import { isOwnedBy, markFor, ownersOf, refusesOwner } from "./owners.ts";
+import { isAmong, markFor, ownersOf, refusesOwner } from "../model/owners.ts";
 import type { Additions, Payload } from "./payload/payload.ts";
 import { type Inspected, objectsIn } from "./responses.ts";
 import type { GatewayScope, KnownObject } from "./scope.ts";
@@ -117,7 +117,7 @@ export class Write {
     const { scope, owner, resource, target, exchange } = this.context;
     const written = this.payload?.metadata ?? {};
     const mayOwn = this.#carriesOwner && !refusesOwner(written);
-    const owns = mayOwn && existing !== "unknown" && (existing === "absent" || isOwnedBy(existing.owners, owner));
+    const owns = mayOwn && existing !== "unknown" && (existing === "absent" || isAmong(existing.owners, owner));
     const mark = markFor(owner, target.namespace, written);
     const additions: Additions = { ...(owns && mark), ...(pin && { resourceVersion: pin }) };
     const body = owns || pin ? this.payload?.with(additions) : this.request.body;

@@ -48,6 +48,7 @@ export function connect(config: ClusterConfig, env: Environment = {}): Connectio
   async function send(request: ApiRequest, credential: Credential): Promise<ApiResponse> {
     const chosen = poolFor(credential);
     const pool = await chosen;
+    request.beforeSend?.();
     const { upgrade, connection: _, ...given } = request.headers ?? {};
     const { authorization } = credential;
     const headers = { accept: "application/json", "user-agent": "coxswain", ...given, ...identity, authorization };

@@ -1,6 +1,6 @@
 import { Latch } from "../support/latch.ts";
+import type { Logger } from "../support/logger.ts";
 import { backoff, pause } from "../support/time.ts";
-import type { Logger } from "../telemetry/logger.ts";
 import { ApiError, isApiError, messageOf } from "./api-error.ts";
 import { type Client, type ListQuery, searchOf } from "./client.ts";
 import { pathOf } from "./discovery.ts";

@@ -94,6 +94,13 @@ export function isOlder(version: string, other: string): boolean {
   return /^\d+$/.test(version) && /^\d+$/.test(other) && BigInt(version) < BigInt(other);
 }
 
+/** The plural that Kubernetes gives its own kinds, and that its tools suggest for others. Only discovery is certain. */
+export function pluralOf(kind: string): string {
+  const name = kind.toLowerCase();
+  if (name === "endpoints") return name;
+  return /[^aeiou]y$/.test(name) ? `${name.slice(0, -1)}ies` : `${name}${/(s|x|z|ch|sh)$/.test(name) ? "es" : "s"}`;
+}
+
 export function isSecret({ apiVersion, kind }: TypeRef): boolean {
   return kind === "Secret" && apiVersion === "v1";
 }

@@ -14,6 +14,8 @@ export interface ApiRequest {
   signal?: AbortSignal;
   /** Milliseconds to wait for the answer to begin. Default: `LONGEST_ANSWER`. */
   timeout?: number;
+  /** Called just before each attempt to send, after any wait for a rate limit, a 429 or a connection. Throw to refuse. */
+  beforeSend?(): void;
 }
 
 export interface ApiResponse {

@@ -1,3 +1,10 @@
+import type { Registry } from "prom-client";
+import type { Client } from "../kube/client.ts";
+import type { Logger } from "../support/logger.ts";
+
+/** Makes an operator's leadership. The client bypasses the rate limit, and has connections of its own. */
+export type LeadershipFactory = (host: { client: Client; log: Logger; metrics: Registry }) => Leadership;
+
 /** The work that a replica takes on and gives up, a shard at a time. */
 export interface Duty {
   /** Starts running the shard's resources. */

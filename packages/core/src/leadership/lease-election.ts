@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { Gauge } from "prom-client";
-import type { OperatorOptions } from "../operator-options.ts";
 import { Election } from "./election.ts";
+import type { LeadershipFactory } from "./leadership.ts";
 
 /** Durations are in milliseconds. */
 export interface ElectionOptions {
@@ -26,7 +26,7 @@ const NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/
 const LONGEST_NAME = 240;
 
 /** Leader election, or sharding, on Leases: a value for `OperatorOptions.leadership`. */
-export function leaseElection(options: ElectionOptions): NonNullable<OperatorOptions["leadership"]> {
+export function leaseElection(options: ElectionOptions): LeadershipFactory {
   const { name, shards = 1, leaseDuration = 15_000, renewDeadline = 10_000 } = options;
   if (name.length > LONGEST_NAME || !NAME.test(name)) {
     const rule = `lower-case letters, digits, "-" and ".", at most ${LONGEST_NAME}`;

@@ -1,5 +1,5 @@
+import type { Logger } from "../support/logger.ts";
 import { within } from "../support/time.ts";
-import type { Logger } from "../telemetry/logger.ts";
 import type { Duty } from "./leadership.ts";
 import type { Lease } from "./lease.ts";
 

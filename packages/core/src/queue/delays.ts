@@ -1,4 +1,4 @@
-import type { Reason } from "../contract.ts";
+import type { Reason } from "../model/contract.ts";
 import { LONGEST_TIMER } from "../support/time.ts";
 
 export interface Delayed {

@@ -1,4 +1,4 @@
-import { PRIORITIES, priorityOf } from "./reasons.ts";
+import { PRIORITIES, priorityOf } from "../model/reasons.ts";
 import type { Work, WorkQueue } from "./work-queue.ts";
 
 /** The queue of one kind, and what runs its work. */

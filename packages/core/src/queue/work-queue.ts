@@ -1,6 +1,6 @@
-import type { Reason } from "../contract.ts";
+import type { Reason } from "../model/contract.ts";
+import { mergeReasons, PRIORITIES, type Priority, priorityOf } from "../model/reasons.ts";
 import { type Delayed, Delays } from "./delays.ts";
-import { mergeReasons, PRIORITIES, type Priority, priorityOf } from "./reasons.ts";
 
 export interface Work extends Delayed {
   key: string;

@@ -1,15 +1,15 @@
 import type { Watch } from "@coxswain/watches";
-import type { Outcome, Reason } from "../contract.ts";
 import { labelOf, refOf } from "../kube/objects.ts";
-import { mergeReasons } from "../queue/reasons.ts";
+import { isPaused, periodOf } from "../model/annotations.ts";
+import type { Outcome, Reason } from "../model/contract.ts";
+import { mergeReasons } from "../model/reasons.ts";
 import type { WorkQueue } from "../queue/work-queue.ts";
+import type { Logger } from "../support/logger.ts";
 import { backoff, jittered } from "../support/time.ts";
 import type { EventRecorder } from "../telemetry/events.ts";
-import type { Logger } from "../telemetry/logger.ts";
 import type { ControllerMetrics } from "../telemetry/metrics.ts";
 import type { RunReporter } from "../telemetry/run-reporter.ts";
 import { describeLoop } from "../triggers/loop-guard.ts";
-import { isPaused, periodOf } from "./annotations.ts";
 import type { Resource } from "./resources.ts";
 import { startupReason } from "./startup.ts";
 

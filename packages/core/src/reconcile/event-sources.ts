@@ -1,13 +1,13 @@
 import type { Watch } from "@coxswain/watches";
-import type { Reason } from "../contract.ts";
 import type { InformerHost } from "../kube/informer.ts";
 import { InformerSet } from "../kube/informer-set.ts";
 import { groupKindOf, type KubeObject, typeOf } from "../kube/objects.ts";
+import type { Reason } from "../model/contract.ts";
+import { WriteLog } from "../model/write-log.ts";
 import { Dependents } from "../triggers/dependents.ts";
 import type { IgnoredEvent, ReasonListener } from "../triggers/listener.ts";
 import { reasonsIn } from "../triggers/resource-change.ts";
 import { Triggers } from "../triggers/triggers.ts";
-import { WriteLog } from "../triggers/write-log.ts";
 import { type Resource, Resources } from "./resources.ts";
 
 export interface ResourceEvents {

@@ -1,14 +1,13 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Outcome, Run, Runner } from "../contract.ts";
+import { maskOutcome, maskRun, type UnmaskedRun } from "../gateway/masking.ts";
 import type { GatewayProxy } from "../gateway/proxy.ts";
 import type { GatewayScope } from "../gateway/scope.ts";
-import type { SecretMask } from "../gateway/secret-mask.ts";
 import { Session } from "../gateway/session.ts";
 import { messageOf } from "../kube/api-error.ts";
 import { Client } from "../kube/client.ts";
 import { isRecord } from "../kube/objects.ts";
-import type { Logger, LogMethod } from "../telemetry/logger.ts";
+import type { Outcome, Run, Runner } from "../model/contract.ts";
 
 /** What all runs of one watch share. */
 export interface Stage {
@@ -50,31 +49,26 @@ export async function execute(stage: Stage, request: RunRequest): Promise<Execut
     });
     return file;
   };
-  const run: Run = {
+  const run: UnmaskedRun = {
     id,
     object: structuredClone(object),
     finalizing,
     reasons,
     signal,
-    log: masked(request.log, secrets),
+    log: request.log,
     client: new Client(session.transport, scope.discovery, namespace),
     kubeconfig: () => (kubeconfig ??= writeKubeconfig()),
-    step: (step) => request.step({ ...step, name: secrets.apply(step.name) }),
-    event: (event) => request.event({ ...event, message: secrets.apply(event.message) }),
-    mask: secrets.apply,
+    stepStarted() {},
+    step: request.step,
+    event: request.event,
     watchedVersion: (ref) =>
       scope.dependents.isWatching(ref, ref.namespace) ? scope.dependents.known(ref)?.version : undefined,
   };
   signal.addEventListener("abort", () => session.close());
-  const outcome = await outcomeOf(stage, run);
+  const outcome = await outcomeOf(stage, maskRun(run, secrets));
   session.close();
   await kubeconfig?.catch(() => {}).then(() => rm(file, { force: true }).catch(() => {}));
-  // The status is data that the runner chose to publish, and masking could corrupt it.
-  const { status, ...told } = outcome;
-  const conditions = told.conditions?.map((c) => ({ ...c, message: secrets.applyDeep(c.message) }));
-  const hidden = { status, conditions, details: secrets.applyDeep(told.details) };
-  const result = told.ok ? { ...told, ...hidden } : { ...told, ...hidden, message: secrets.apply(told.message) };
-  return { outcome: result, changed: session.changed };
+  return { outcome: maskOutcome(outcome, secrets), changed: session.changed };
 }
 
 async function outcomeOf({ runner, pluginName }: Stage, run: Run): Promise<Outcome> {
@@ -112,12 +106,4 @@ function isOutcome(value: unknown): value is Outcome {
   if (!isRecord(value) || !Array.isArray(value.conditions ?? [])) return false;
   const { ok, message, requeueAfter = 0 } = value;
   return ok === true ? typeof requeueAfter === "number" && !Number.isNaN(requeueAfter) : typeof message === "string";
-}
-
-function masked(log: Logger, secrets: SecretMask): Logger {
-  const method = (level: Exclude<keyof Logger, "child">): LogMethod => {
-    return (message, fields) => log[level](secrets.applyDeep(message), secrets.applyDeep(fields));
-  };
-  const child: Logger["child"] = (fields) => masked(log.child(secrets.applyDeep(fields)), secrets);
-  return { debug: method("debug"), info: method("info"), warn: method("warn"), error: method("error"), child };
 }

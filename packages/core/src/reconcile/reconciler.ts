@@ -1,10 +1,10 @@
 import type { Watch } from "@coxswain/watches";
-import type { Outcome } from "../contract.ts";
 import { isApiError, messageOf } from "../kube/api-error.ts";
 import type { KubeObject } from "../kube/objects.ts";
+import { periodOf, RECONCILE_PERIOD } from "../model/annotations.ts";
+import { afterRun, reported, whileRunning } from "../model/conditions.ts";
+import type { Outcome } from "../model/contract.ts";
 import { within } from "../support/time.ts";
-import { periodOf, RECONCILE_PERIOD } from "./annotations.ts";
-import { afterRun, reported, whileRunning } from "./conditions.ts";
 import { type Execution, execute, type RunRequest, type Stage } from "./execute.ts";
 import type { ResourceWriter } from "./resource-writer.ts";
 import type { Resource } from "./resources.ts";

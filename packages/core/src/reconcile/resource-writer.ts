@@ -1,10 +1,10 @@
 import { isApiError } from "../kube/api-error.ts";
 import type { Client } from "../kube/client.ts";
 import { pathOf } from "../kube/discovery.ts";
+import { wouldChange } from "../kube/merge-patch.ts";
 import { groupKindOf, type KubeObject, type ObjectRef, refOf, type TypeRef } from "../kube/objects.ts";
+import type { Logger } from "../support/logger.ts";
 import { backoff, pause } from "../support/time.ts";
-import type { Logger } from "../telemetry/logger.ts";
-import { wouldChange } from "./conditions.ts";
 import type { Resource, Resources } from "./resources.ts";
 
 export interface ResourceWriterOptions {

@@ -1,10 +1,10 @@
 import type { Watch } from "@coxswain/watches";
 import type { Entry } from "../checkpoint/format.ts";
-import type { Reason } from "../contract.ts";
 import type { Sink } from "../kube/informer.ts";
 import { covers } from "../kube/informer-set.ts";
 import { isOlder, type KubeObject, keyOf } from "../kube/objects.ts";
 import { matchesSelector } from "../kube/selector.ts";
+import type { Reason } from "../model/contract.ts";
 import { slotOf } from "../support/text.ts";
 import type { LoopGuard } from "../triggers/loop-guard.ts";
 

@@ -1,7 +1,7 @@
 import type { Watch } from "@coxswain/watches";
-import type { Reason } from "../contract.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import { conditionOf, observedGeneration } from "./conditions.ts";
+import { conditionOf, observedGeneration } from "../model/conditions.ts";
+import type { Reason } from "../model/contract.ts";
 
 /**
  * Why a resource that exists at the start runs; undefined when it does not. `checkpoint` says whether a stored entry

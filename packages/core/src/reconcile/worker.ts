@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Watch } from "@coxswain/watches";
 import type { Checkpointer } from "../checkpoint/checkpointer.ts";
-import type { Runner } from "../contract.ts";
 import { messageOf } from "../kube/api-error.ts";
 import { refOf } from "../kube/objects.ts";
+import type { Runner } from "../model/contract.ts";
 import type { Work } from "../queue/work-queue.ts";
+import type { Logger } from "../support/logger.ts";
 import { LONGEST_TIMER } from "../support/time.ts";
-import type { Logger } from "../telemetry/logger.ts";
 import type { RunReporter } from "../telemetry/run-reporter.ts";
 import { LoopGuard } from "../triggers/loop-guard.ts";
 import type { Agenda } from "./agenda.ts";

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
-import type { RunEvent } from "../contract.ts";
 import { isApiError, messageOf } from "../kube/api-error.ts";
 import type { Client } from "../kube/client.ts";
 import { type KubeObject, type ObjectRef, refOf } from "../kube/objects.ts";
+import type { RunEvent } from "../model/contract.ts";
 import { BoundedMap } from "../support/collections.ts";
+import type { Logger } from "../support/logger.ts";
 import { truncate } from "../support/text.ts";
 import { within } from "../support/time.ts";
-import type { Logger } from "./logger.ts";
 
 interface Series {
   subject: ObjectRef & { uid: string };

@@ -1,9 +1,9 @@
-import type { Step } from "../contract.ts";
 import { idOf } from "../kube/objects.ts";
+import type { Step } from "../model/contract.ts";
+import type { Explanation, IgnoredEvents, RunRecord } from "../model/explanation.ts";
 import { BoundedMap } from "../support/collections.ts";
 import { truncate } from "../support/text.ts";
 import type { IgnoredEvent } from "../triggers/listener.ts";
-import type { Explanation, IgnoredEvents, RunRecord } from "./explanation.ts";
 
 const LIMITS = { resources: 5000, runs: 10, ignored: 20, slowestSteps: 5, changedSteps: 20, stepName: 200 };
 const RUNS_COMPARED = 3;

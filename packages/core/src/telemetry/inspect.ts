@@ -1,8 +1,8 @@
 import type { Gvk } from "@coxswain/watches";
 import { type ObjectRef, refOf } from "../kube/objects.ts";
-import { isPaused } from "../reconcile/annotations.ts";
+import { isPaused } from "../model/annotations.ts";
+import type { Explanation } from "../model/explanation.ts";
 import type { Parts } from "../reconcile/parts.ts";
-import type { Explanation } from "./explanation.ts";
 import type { ResourceState } from "./metrics.ts";
 
 /** A run may ask to be requeued later than a Date can say. */

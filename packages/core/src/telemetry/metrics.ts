@@ -1,10 +1,10 @@
 import type { Gvk } from "@coxswain/watches";
 import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from "prom-client";
-import type { Reason, Step } from "../contract.ts";
 import { typeOf } from "../kube/objects.ts";
-import { priorityOf } from "../queue/reasons.ts";
+import type { Reason, Step } from "../model/contract.ts";
+import type { IgnoredCause } from "../model/events.ts";
+import { priorityOf } from "../model/reasons.ts";
 import { truncate } from "../support/text.ts";
-import type { IgnoredCause } from "./explanation.ts";
 
 export type RunResult = "success" | "requeue_after" | "error";
 export type ResourceState = "running" | "queued" | "paused" | "failed" | "ready";

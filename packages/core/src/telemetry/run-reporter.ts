@@ -1,15 +1,15 @@
-import type { Outcome, RunEvent, Step } from "../contract.ts";
 import { labelOf } from "../kube/objects.ts";
-import { describeReason } from "../queue/reasons.ts";
+import { conditionOf, LONGEST_MESSAGE } from "../model/conditions.ts";
+import type { Outcome, RunEvent, Step } from "../model/contract.ts";
+import type { RunRecord } from "../model/explanation.ts";
+import { describeReason } from "../model/reasons.ts";
 import type { Work } from "../queue/work-queue.ts";
-import { conditionOf, LONGEST_MESSAGE } from "../reconcile/conditions.ts";
 import type { Resource } from "../reconcile/resources.ts";
+import type { Logger } from "../support/logger.ts";
 import { truncate } from "../support/text.ts";
 import type { IgnoredEvent } from "../triggers/listener.ts";
 import type { EventRecorder } from "./events.ts";
-import type { RunRecord } from "./explanation.ts";
 import { addStep, type History } from "./history.ts";
-import type { Logger } from "./logger.ts";
 import type { ControllerMetrics } from "./metrics.ts";
 
 const LONGEST_REMEMBERED_MESSAGE = 500;

@@ -1,12 +1,12 @@
 import type { FieldPath, Watch } from "@coxswain/watches";
-import { type Owner, ownersOf } from "../gateway/owners.ts";
 import { groupKindOf, groupOf, idOf, type KubeObject, type ObjectRef, type TypeRef, typeOf } from "../kube/objects.ts";
+import { type Owner, ownersOf } from "../model/owners.ts";
+import type { WriteLog } from "../model/write-log.ts";
 import { MultiMap } from "../support/collections.ts";
 import { describeChange } from "./describe-change.ts";
 import { isStatus, isUnder } from "./fields.ts";
 import type { IgnoredEvent, ReasonListener } from "./listener.ts";
 import { type Change, type Tracked, Tracker } from "./tracker.ts";
-import type { WriteLog } from "./write-log.ts";
 
 /** The dependents of one watch's resources, of all kinds, and the rule for which of their changes are reasons. */
 export class DependentIndex {

@@ -3,12 +3,12 @@ import type { DependentAccess } from "../gateway/scope.ts";
 import type { ApiResource } from "../kube/discovery.ts";
 import { Informer, type InformerHost } from "../kube/informer.ts";
 import { groupKindOf, type KubeObject, keyOf, type ObjectRef, refOf, type TypeRef, typeOf } from "../kube/objects.ts";
+import type { WriteLog } from "../model/write-log.ts";
 import { within } from "../support/time.ts";
 import { stampOf } from "./bookkeeping.ts";
 import { DependentIndex } from "./dependent-index.ts";
 import type { ReasonListener } from "./listener.ts";
 import type { Tracked, Tracker } from "./tracker.ts";
-import type { WriteLog } from "./write-log.ts";
 
 /** A kind that is watched for dependents, in one namespace or in all. */
 export interface DependentScope extends TypeRef {

@@ -1,6 +1,6 @@
 import { type FieldPath, formatPath } from "@coxswain/watches";
-import type { Reason } from "../contract.ts";
 import { isRecord, type ManagedFields } from "../kube/objects.ts";
+import type { Reason } from "../model/contract.ts";
 
 export const MOST_PATHS = 10;
 

@@ -1,5 +1,5 @@
-import type { Reason } from "../contract.ts";
-import type { IgnoredEvents } from "../telemetry/explanation.ts";
+import type { Reason } from "../model/contract.ts";
+import type { IgnoredEvents } from "../model/explanation.ts";
 
 export type IgnoredEvent = Pick<IgnoredEvents, "cause" | "object" | "paths">;
 

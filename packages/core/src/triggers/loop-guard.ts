@@ -1,5 +1,5 @@
-import type { Reason } from "../contract.ts";
 import { idOf, type ObjectRef } from "../kube/objects.ts";
+import type { Reason } from "../model/contract.ts";
 import { backoff } from "../support/time.ts";
 
 const ROUNDS_AT_FULL_SPEED = 5;

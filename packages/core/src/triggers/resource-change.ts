@@ -1,8 +1,8 @@
 import type { Watch } from "@coxswain/watches";
-import type { Reason } from "../contract.ts";
 import { stringifyJson } from "../kube/json.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import { RECONCILE_PERIOD, RUN_NOW } from "../reconcile/annotations.ts";
+import { RECONCILE_PERIOD, RUN_NOW } from "../model/annotations.ts";
+import type { Reason } from "../model/contract.ts";
 import { describeChange } from "./describe-change.ts";
 import { changedPaths, fieldsOf, isStatus, isUnder } from "./fields.ts";
 

@@ -1,11 +1,11 @@
 import type { FieldPath, TriggerEvent } from "@coxswain/watches";
-import type { Owner } from "../gateway/owners.ts";
 import type { Sink } from "../kube/informer.ts";
 import { covers } from "../kube/informer-set.ts";
 import { type KubeObject, type ManagedFields, type ObjectRef, refOf } from "../kube/objects.ts";
+import type { Owner } from "../model/owners.ts";
+import type { WriteLog } from "../model/write-log.ts";
 import { stampOf } from "./bookkeeping.ts";
 import { changedPaths, type Fields, fieldsOf } from "./fields.ts";
-import type { WriteLog } from "./write-log.ts";
 
 /** All that is kept of a dependent or trigger object. */
 export interface Tracked {

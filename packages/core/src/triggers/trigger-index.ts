@@ -1,6 +1,7 @@
 import type { Trigger } from "@coxswain/watches";
-import type { Owner } from "../gateway/owners.ts";
 import { groupKindOf, isSecret, type KubeObject, typeOf } from "../kube/objects.ts";
+import type { Owner } from "../model/owners.ts";
+import type { WriteLog } from "../model/write-log.ts";
 import { MultiMap } from "../support/collections.ts";
 import { digest } from "../support/text.ts";
 import { describeChange } from "./describe-change.ts";
@@ -8,7 +9,6 @@ import { digestsUnder, isStatus, isUnder } from "./fields.ts";
 import { type Interest, interestOf, isSelected, termsOf } from "./interest.ts";
 import type { IgnoredEvent, ReasonListener } from "./listener.ts";
 import { type Change, type Tracked, Tracker } from "./tracker.ts";
-import type { WriteLog } from "./write-log.ts";
 
 export interface TriggerIndexOptions {
   writes: WriteLog;

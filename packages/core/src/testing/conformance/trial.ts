@@ -1,7 +1,7 @@
 import { resolveWatches, type WatchInput } from "@coxswain/watches";
-import type { Outcome, Run, RunnerPlugin } from "../../contract.ts";
 import { messageOf } from "../../kube/api-error.ts";
 import type { KubeObject } from "../../kube/objects.ts";
+import type { Outcome, Run, RunnerPlugin } from "../../model/contract.ts";
 import type { Cluster } from "../cluster.ts";
 import { until } from "../until.ts";
 

@@ -29,7 +29,12 @@ export function ownersOf({ metadata }: KubeObject, type: TypeRef): Owner[] {
   return owners;
 }
 
-export function isOwnedBy(owners: readonly Owner[], { metadata }: KubeObject): boolean {
+/** Whether `object` is marked as a dependent of this very `resource`, by an owner reference or by annotations. */
+export function isOwnedBy(object: KubeObject, resource: KubeObject): boolean {
+  return isAmong(ownersOf(object, resource), resource);
+}
+
+export function isAmong(owners: readonly Owner[], { metadata }: KubeObject): boolean {
   return owners.some(({ key, uid = metadata.uid }) => key === keyOf(metadata) && uid === metadata.uid);
 }
 

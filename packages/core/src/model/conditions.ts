@@ -1,7 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
-import type { ConditionUpdate, Outcome, Report } from "../contract.ts";
 import { isRecord, type KubeObject } from "../kube/objects.ts";
 import { truncate } from "../support/text.ts";
+import type { ConditionUpdate, Outcome, Report } from "./contract.ts";
 
 type Condition = Record<string, unknown>;
 type Status = Record<string, unknown>;
@@ -53,14 +52,6 @@ export function reported(object: KubeObject, generation: number | undefined, rep
   ];
   const status = { ...statusOf(object), ...report.status };
   return { ...report.status, ...(updates.length > 0 && { conditions: merge(status, updates, generation) }) };
-}
-
-/** Whether a JSON merge patch would change `target`. */
-export function wouldChange(target: unknown, patch: unknown): boolean {
-  if (patch === undefined) return false;
-  if (patch === null) return target !== undefined;
-  if (!isRecord(patch)) return !isDeepStrictEqual(target, patch);
-  return !isRecord(target) || Object.entries(patch).some(([key, value]) => wouldChange(target[key], value));
 }
 
 /** Replaces conditions by type, and leaves those of others exactly as they are. */

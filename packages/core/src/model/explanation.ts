@@ -1,5 +1,6 @@
-import type { Reason, Step } from "../contract.ts";
 import type { ObjectRef } from "../kube/objects.ts";
+import type { Reason, Step } from "./contract.ts";
+import type { IgnoredCause } from "./events.ts";
 
 /** Times are ISO 8601, and durations milliseconds. Nothing here holds a value of an object. */
 export interface RunRecord {
@@ -15,8 +16,6 @@ export interface RunRecord {
   slowestSteps: Step[];
   changedSteps: string[];
 }
-
-export type IgnoredCause = "own-write" | "status-only" | "ignored-path" | "metadata-only" | "paused" | "startup";
 
 /** Alike events that were no reason to run. */
 export interface IgnoredEvents {

@@ -1,10 +1,10 @@
 import type { Watch } from "@coxswain/watches";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Registry } from "prom-client";
-import type { Client } from "./kube/client.ts";
-import type { Environment } from "./kube/kubeconfig.ts";
-import type { KubeObject, ObjectRef } from "./kube/objects.ts";
-import type { Logger } from "./telemetry/logger.ts";
+import type { Client } from "../kube/client.ts";
+import type { Environment } from "../kube/kubeconfig.ts";
+import type { KubeObject, ObjectRef } from "../kube/objects.ts";
+import type { Logger } from "../support/logger.ts";
 
 /** The version of this contract. It changes only when plugins written for the last one would break. */
 export const CONTRACT_VERSION = 1;
@@ -59,6 +59,8 @@ export interface Run {
   client: Client;
   /** The path of a kubeconfig that gives a subprocess the same access. */
   kubeconfig(): Promise<string>;
+  /** Reports that a task begins, for observers. `step` reports its end, and needs no call of this before it. */
+  stepStarted(name: string): void;
   /** Reports a finished task, for `coxswain why` and metrics. */
   step(step: Step): void;
   /** Records a Kubernetes Event on the object. */

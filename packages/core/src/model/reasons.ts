@@ -1,6 +1,6 @@
-import type { Reason, ReasonType } from "../contract.ts";
 import { idOf } from "../kube/objects.ts";
 import { MOST_PATHS } from "../triggers/describe-change.ts";
+import type { Reason, ReasonType } from "./contract.ts";
 
 /** From the most urgent to the least. */
 export const PRIORITIES = ["fresh", "drift", "routine"] as const;

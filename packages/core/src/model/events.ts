@@ -1,0 +1,70 @@
+import type { Gvk } from "@coxswain/watches";
+import type { ObjectRef } from "../kube/objects.ts";
+import type { RequestTarget } from "../kube/request-target.ts";
+import type { Reason, RunEvent, Step } from "./contract.ts";
+
+/** A watched object. A namesake with another UID is another resource. */
+export interface ResourceRef extends ObjectRef {
+  uid: string;
+}
+
+/** Why an event was no reason to run. */
+export type IgnoredCause = "own-write" | "status-only" | "ignored-path" | "metadata-only" | "paused" | "startup";
+
+/** What happens to one resource. Durations are in milliseconds, and `run` is the `id` of a run. */
+export type ResourceEvent =
+  /** A run has become due. Reasons that come before it starts merge into it, with no further event. */
+  | { type: "queued"; reasons: readonly Reason[] }
+  /** Something changed, and was no reason to run. Without an `object`, it was the resource itself. */
+  | { type: "ignored"; cause: IgnoredCause; object?: ObjectRef; paths?: string[] }
+  /** Something that will not mend itself: runs keep causing runs, or two resources fight over an object. */
+  | { type: "warning"; reason: "ReconcileLoop" | "ContestedObject"; message: string }
+  /** `wait` is the time from being due to starting. */
+  | { type: "run-started"; run: string; reasons: readonly Reason[]; wait: number }
+  | { type: "step-started"; run: string; name: string }
+  | { type: "step-ended"; run: string; step: Step }
+  /** The run asked for a Kubernetes Event. */
+  | { type: "run-event"; run: string; event: RunEvent }
+  | {
+      type: "run-ended";
+      run: string;
+      reasons: readonly Reason[];
+      wait: number;
+      duration: number;
+      result: "succeeded" | "failed" | "cancelled";
+      /** Why it did not succeed. */
+      message?: string;
+      /** Whether it succeeded after a failure. */
+      recovered: boolean;
+      requeueAfter?: number;
+      /** Whether a retry follows. */
+      retries: boolean;
+    }
+  /** It was deleted, or has left the watch's selector. A run that is under way still ends afterwards. */
+  | { type: "removed" };
+
+/** A request that was sent to the API server. One that is sent again, as after a 429, is an event each time. */
+export interface ApiCall {
+  type: "api-call";
+  source: "operator" | "run";
+  method: string;
+  /** Undefined for paths outside resources, such as discovery. */
+  target?: RequestTarget;
+  /** The HTTP status; undefined when no answer came. */
+  code?: number;
+  /** The run that made it, and whose run that is. */
+  run?: string;
+  resource?: ResourceRef;
+}
+
+/**
+ * One thing that an operator did or decided, as plain data. The log, the metrics, Kubernetes Events and the history
+ * behind `explain` are all made from these, and `OperatorOptions.observe` gets the same.
+ *
+ * Events come in the order in which things happen. They hold paths and never the values of an object, and their texts
+ * have passed the mask for Secrets. Later releases may add types, so ignore those that you do not know.
+ */
+export type OperatorEvent = (ResourceEvent & { watch: Gvk; resource: ResourceRef }) | ApiCall;
+
+/** Hears each event, synchronously. It must not change the event. If it throws or rejects, that harms nothing. */
+export type Observer = (event: OperatorEvent) => void;
