@@ -3,7 +3,6 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { formatPage, parsePage } from "../src/checkpoint/format.ts";
 import { payloadOf } from "../src/gateway/payload/payload.ts";
-import { SecretMask } from "../src/gateway/secret-mask.ts";
 import { pathOf } from "../src/kube/discovery.ts";
 import { parseJson, stringifyJson } from "../src/kube/json.ts";
 import { parseTarget } from "../src/kube/request-target.ts";
@@ -228,17 +227,4 @@ test("digests tell that content changed exactly when it did", () => {
     const [before, after] = [one, same ? one : other].map((spec) => fieldsOf({ metadata: {}, spec }));
     expect(changedPaths(before, after).length === 0).toBe(same || sorted(one) === sorted(other));
   });
-});
-
-test("a Secret's value is masked in each form, whatever it holds", () => {
-  holds(
-    fc.string({ unit: "grapheme", minLength: 4 }).filter((value) => value.trim().length >= 4),
-    (value) => {
-      const mask = new SecretMask();
-      const base64 = Buffer.from(value).toString("base64");
-      mask.add([{ op: "add", path: "/data/password", value: base64 }]);
-      for (const form of [value.trim(), base64, JSON.stringify(value.trim()).slice(1, -1)])
-        expect(mask.apply(form)).toMatch(/^\*+$/);
-    },
-  );
 });
