@@ -87,6 +87,7 @@ async function open(options: OperatorOptions, metrics: Registry): Promise<Starte
 }
 
 async function close({ services, runners, controllers }: Started, patience: number): Promise<void> {
+  services.leadership.resign?.();
   const shards = Array.from({ length: services.leadership.shards }, (_, shard) => shard);
   const endAll = (cancellation?: string) =>
     Promise.all(controllers.flatMap((controller) => shards.map((shard) => controller.end(shard, cancellation))));

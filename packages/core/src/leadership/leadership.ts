@@ -23,6 +23,8 @@ export interface Leadership {
   holds(shard: number): boolean;
   /** The replica that holds the shard, as far as this one knows. */
   holderOf(shard: number): string | undefined;
+  /** Called when the operator begins to stop. From then on this replica keeps what it holds, and takes no more. */
+  resign?(): void;
   /** Gives all shards up. Called after the runs have ended. */
   stop(): Promise<void>;
 }
