@@ -2,12 +2,9 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { execa } from "execa";
 import { messageOf } from "./api-error.ts";
-import type { ClusterConfig, Environment, ExecPlugin } from "./kubeconfig.ts";
+import type { ClusterConfig, Environment, ExecPlugin, Identity } from "./kubeconfig.ts";
 
-export interface Credential {
-  authorization?: string;
-  cert?: string | Buffer;
-  key?: string | Buffer;
+export interface Credential extends Identity {
   /** Milliseconds since the epoch. */
   expiresAt: number;
 }
@@ -49,6 +46,7 @@ export class Credentials {
 
   async #read(): Promise<Credential> {
     const { user } = this.config;
+    if (user.authenticate) return { ...(await user.authenticate()), expiresAt: Date.now() + FILE_LIFETIME };
     if (user.exec) return this.#exec(user.exec);
     const token = user.tokenFile ? (await readFile(user.tokenFile, "utf8")).trim() : user.token;
     const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password}`).toString("base64")}`;

@@ -14,6 +14,14 @@ export interface ExecPlugin {
   provideClusterInfo?: boolean;
 }
 
+/** What proves to the API server who we are. The certificate and its key are in PEM. */
+export interface Identity {
+  /** The value of the `Authorization` header. */
+  authorization?: string;
+  cert?: string | Buffer;
+  key?: string | Buffer;
+}
+
 /** Where a cluster is and who we are in it. Paths are absolute; `…Data` is base64. */
 export interface ClusterConfig {
   cluster: {
@@ -34,6 +42,8 @@ export interface ClusterConfig {
     username?: string;
     password?: string;
     exec?: ExecPlugin;
+    /** Takes the place of all the above. It is asked again each minute, and after a 401. */
+    authenticate?(): Promise<Identity>;
     impersonate?: { user: string; groups: string[] };
   };
   /** The operator's own namespace: its pod's, or the context's. */
