@@ -9,6 +9,8 @@ const fromSource = { resolve: { conditions: ["@coxswain/source", "node"] } };
 
 export default defineConfig({
   ssr: fromSource,
+  // Where the global setup runs.
+  environments: { __vitest__: fromSource },
   // Node 20 cannot parse `await using`.
   oxc: { target: "node20" },
   test: {

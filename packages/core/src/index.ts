@@ -5,6 +5,7 @@ export { type ApplyOptions, Client, type DeleteOptions, type ListQuery, type Pat
 export { type Connection, connect } from "./kube/connection.ts";
 export { parseJson, stringifyJson } from "./kube/json.ts";
 export { type ClusterConfig, type Environment, loadClusterConfig } from "./kube/kubeconfig.ts";
+export { parseManifests, readManifests } from "./kube/manifests.ts";
 export {
   isRecord,
   type KubeObject,

@@ -6,3 +6,4 @@ export { formatProblem, type Problem, WatchesError } from "./problem.ts";
 export { resolveWatches, type WatchesOptions } from "./resolve/list.ts";
 export type { WatchInput } from "./schema/watch-input.ts";
 export type * from "./watch.ts";
+export { parseYaml, type YamlDocument, type YamlOptions } from "./yaml/documents.ts";

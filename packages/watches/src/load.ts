@@ -1,18 +1,43 @@
 import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { WatchesError } from "./problem.ts";
+import { type Problem, WatchesError } from "./problem.ts";
 import { resolveList, type WatchesOptions } from "./resolve/list.ts";
 import type { Watch } from "./watch.ts";
-import { readYaml } from "./yaml/document.ts";
+import { parseYaml } from "./yaml/documents.ts";
 
 const MAX_BYTES = 1024 * 1024;
 const ENCODING_BY_BOM: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
-/** Reads a watches.yaml, disabled watches included. Throws a `WatchesError` with all that is wrong. */
+/**
+ * Reads a watches.yaml, and resolves to its watches in the file's order, disabled ones included. Each has its defaults
+ * filled in, its paths absolute and its durations in milliseconds.
+ *
+ * It runs none of the project's code and needs no cluster. It rejects with one `WatchesError` that holds all that is
+ * wrong, each problem with its line. A file past a limit (1 MiB, 100 levels, 100,000 values) is refused at once.
+ *
+ * @example
+ * ```ts
+ * const watches = await loadWatches("watches.yaml", {
+ *   env: process.env,
+ *   onWarning: (warning) => console.warn(formatProblem(warning)),
+ * });
+ * ```
+ */
 export async function loadWatches(file: string, options: WatchesOptions = {}): Promise<Watch[]> {
   const text = await readText(file, resolve(options.cwd ?? ".", file));
-  return resolveList(readYaml(text, file, options.env ?? {}), options);
+  return parseWatches(text, file, options);
+}
+
+export function parseWatches(text: string, file: string, options: WatchesOptions): Watch[] {
+  const [first, second] = parseYaml(text, { file, env: options.env ?? {} });
+  if (!first) return resolveList({ value: null, problems: [], locate: () => ({ file, line: 1, column: 1 }) }, options);
+  const problems: Problem[] = first.warnings;
+  if (second) {
+    const [message, hint] = ["only the first YAML document is read", "remove this --- to join the lists"];
+    problems.push({ severity: "warning", message, hint, path: [], position: second.start });
+  }
+  return resolveList({ value: first.value, problems, locate: first.locate }, options);
 }
 
 async function readText(file: string, path: string): Promise<string> {

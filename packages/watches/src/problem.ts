@@ -1,6 +1,7 @@
 import { formatPath } from "./field-path.ts";
 import type { FieldPath, Position } from "./watch.ts";
 
+/** One thing that is wrong with the watches. An error stops them from loading, and a warning does not. */
 export interface Problem {
   severity: "error" | "warning";
   message: string;
@@ -13,7 +14,7 @@ export interface Problem {
 }
 
 /** Notes a problem at a path below the one that it was made for. */
-export type Report = (severity: Problem["severity"], path: FieldPath, message: string, hint?: string) => void;
+export type NoteProblem = (severity: Problem["severity"], path: FieldPath, message: string, hint?: string) => void;
 
 /** Holds everything that is wrong with the watches, warnings included. */
 export class WatchesError extends Error {

@@ -1,3 +1,4 @@
+/** The group, version and kind of a Kubernetes type. */
 export interface Gvk {
   /** Empty for the core group. */
   group: string;
@@ -5,12 +6,14 @@ export interface Gvk {
   kind: string;
 }
 
+/** One of a selector's `matchExpressions`. `In` and `NotIn` need `values`, and the other operators take none. */
 export interface LabelRequirement {
   key: string;
   operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
   values?: string[];
 }
 
+/** A Kubernetes label selector. An object must match all of its parts. */
 export interface LabelSelector {
   matchLabels?: Record<string, string>;
   matchExpressions?: LabelRequirement[];
@@ -19,6 +22,7 @@ export interface LabelSelector {
 /** A path into an object, as keys and list indexes. In a pattern, `"*"` stands for any one of them. */
 export type FieldPath = readonly (string | number)[];
 
+/** What can happen to the object of a trigger. */
 export type TriggerEvent = "create" | "update" | "delete";
 
 /** Other objects that are a reason to run. With none of `nameFrom`, `selectorFrom` and `owned`, every resource runs. */
@@ -34,6 +38,7 @@ export interface Trigger extends Gvk {
   paths?: FieldPath[];
 }
 
+/** Paths of one kind of dependent that others may change without causing a run. */
 export interface IgnoredChange {
   group: string;
   kind: string;
@@ -50,6 +55,7 @@ export interface RunnerChoice {
   options: Record<string, unknown>;
 }
 
+/** A place in a file. Lines and columns count from 1. */
 export interface Position {
   file: string;
   line: number;
@@ -90,4 +96,5 @@ export type AnsibleOptions = {
   maxRunnerArtifacts: number;
 };
 
+/** Environment variables, such as `process.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { parseYaml } from "../src/index.ts";
 import { load, problemsOf, STORE } from "./project.ts";
 
 const CLEAN = `${STORE}  manageStatus: false\n  vars:\n    note: |\n      żółć\n      two\n`;
@@ -85,8 +86,24 @@ describe("limits", () => {
     ["aliases", `${STORE}  vars:\n    a0: &a0 x\n${laughs}`, "expands to more than"],
     ["a cycle", `${STORE}  vars: &a { a: *a }`, "nest deeper"],
     ["depth", "[".repeat(200) + "]".repeat(200), "nest deeper"],
-    ["depth beyond the parser's stack", "[".repeat(20_000) + "]".repeat(20_000), ""],
+    // Each ends in bad syntax, which a parser that went on would report instead.
+    ["400,000 levels", `${"[".repeat(400_000)}\n@`, "1:102 values nest deeper than 100 levels"],
+    ["50,000 levels of lists", `${"- ".repeat(50_000)}\n@`, "1:203 values nest deeper than 100 levels"],
+    ["110,000 keys", `{${"k,".repeat(110_000)}\n@`, "has more than 100,000 values"],
+    ["110,000 lines", `${"-\n".repeat(110_000)}@`, "100001:1 the document has more than 100,000 values"],
   ])("%s", async (_, yaml, message) => {
     expect((await problemsOf(yaml))[0]).toContain(message);
+  });
+
+  test("the limit on values is for each document", () => {
+    const [first] = parseYaml(`a: 1\n${`---\n[${",".repeat(60_000)}]\n`.repeat(2)}`.replace("\n", "\n---\n"), {
+      file: "f",
+    });
+    expect(first.value).toEqual({ a: 1 });
+  });
+
+  test("100 levels are allowed", async () => {
+    const { watch } = await load(`${STORE}  vars:\n    a: ${"[".repeat(97)}x${"]".repeat(97)}`);
+    expect(watch.vars.a.flat(100)).toEqual(["x"]);
   });
 });

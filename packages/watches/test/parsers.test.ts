@@ -2,9 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parseDuration } from "../src/duration.ts";
 import { formatPath, parsePath } from "../src/field-path.ts";
+import { parseWatches } from "../src/load.ts";
 import { WatchesError } from "../src/problem.ts";
-import { resolveList } from "../src/resolve/list.ts";
-import { readYaml } from "../src/yaml/document.ts";
 
 const seeded = { seed: 7, numRuns: 2000 };
 const textOf = (...pieces: string[]) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 12 });
@@ -76,7 +75,7 @@ test("any file loads, or gives problems that each have a place and a hint", () =
   const pieces = ["- ", "\n", "  ", "kind: ", "selector: ", "triggers: ", "<<: ", "&a ", "*a", "${A}", "!!set ", "? "];
   const property = fc.property(textOf(...pieces, ..."{}[],:'1x|", "---\n"), (text) => {
     try {
-      resolveList(readYaml(text, "f", {}), {});
+      parseWatches(text, "f", {});
     } catch (error) {
       expect(error).toBeInstanceOf(WatchesError);
       expect(error.problems.filter(({ position, hint }) => !position || !hint)).toEqual([]);

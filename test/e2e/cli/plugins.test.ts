@@ -16,7 +16,10 @@ describe.concurrent("runner plugins", () => {
         ...runners.map((runner, index) => ({ ...boxes[index].gvk, runner, options: { word: runner } })),
         { version: "v1", kind: "Secret", runner: "not-installed", enabled: false },
       ],
-      "mine.ts": `import { CONTRACT_VERSION } from "@coxswain/core";\nexport default ${plugin("CONTRACT_VERSION as 1")};`,
+      "mine.ts": `import { CONTRACT_VERSION } from "@coxswain/core";
+        import { pluralOf } from "@coxswain/core/objects";
+        if (pluralOf("Policy") !== "policies") throw new Error("no objects");
+        export default ${plugin("CONTRACT_VERSION as 1")};`,
       "node_modules/@acme/modern/package.json": { type: "module", exports: { import: "./main.js" } },
       "node_modules/@acme/modern/main.js": `export default ${plugin()};`,
       "node_modules/classic/index.js": `module.exports = ${plugin()};`,

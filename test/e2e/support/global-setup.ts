@@ -1,5 +1,4 @@
-// By path: a global set-up is resolved without the condition that selects sources.
-import { ControlPlane } from "../../../packages/core/src/testing/index.ts";
+import { ControlPlane } from "@coxswain/core/testing";
 
 /** Starts the control plane that all end-to-end files share, unless one is given. */
 export default async function setup() {

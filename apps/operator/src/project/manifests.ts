@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Manifest } from "@coxswain/core";
-import { readManifests } from "@coxswain/core/testing";
+import { type Manifest, readManifests } from "@coxswain/core";
+import { typeOf } from "@coxswain/core/objects";
 import type { Gvk } from "@coxswain/watches";
 
 const DEFINITION_PLACES = ["config/crd/bases", "crds", "crd.yaml"];
@@ -34,14 +34,5 @@ export function definitionOf({ group, kind }: Gvk, definitions: Definition[]): D
   return definitions.find(({ spec }) => spec?.group === group && spec.names?.kind === kind);
 }
 
-export const apiVersionOf = ({ group, version }: Gvk): string => (group ? `${group}/${version}` : version);
-
 export const isOfKind = ({ apiVersion, kind }: Manifest, gvk: Gvk): boolean =>
-  kind === gvk.kind && apiVersion === apiVersionOf(gvk);
-
-/** The plural that Kubernetes gives its own kinds, and that its tools suggest for others. */
-export function pluralOf(kind: string): string {
-  const name = kind.toLowerCase();
-  if (name === "endpoints") return name;
-  return /[^aeiou]y$/.test(name) ? `${name.slice(0, -1)}ies` : `${name}${/(s|x|z|ch|sh)$/.test(name) ? "es" : "s"}`;
-}
+  kind === gvk.kind && apiVersion === typeOf(gvk).apiVersion;

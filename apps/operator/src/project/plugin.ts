@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as core from "@coxswain/core";
+import * as objects from "@coxswain/core/objects";
 import { createJiti } from "jiti/static";
 
 /** Imports a package or file as code in the project would, TypeScript included. */
@@ -9,7 +10,7 @@ export async function importPlugin(specifier: string, projectDir: string): Promi
     fsCache: false,
     interopDefault: false,
     // A plugin of one file needs no node_modules.
-    virtualModules: { "@coxswain/core": core },
+    virtualModules: { "@coxswain/core": core, "@coxswain/core/objects": objects },
   });
   const local = resolve(projectDir, specifier);
   const url = jiti.esmResolve(specifier, { try: true }) ?? (existsSync(local) && jiti.esmResolve(local, { try: true }));

@@ -7,12 +7,13 @@ import type { Gvk } from "@coxswain/watches";
 import { Client } from "../kube/client.ts";
 import { type Connection, connect } from "../kube/connection.ts";
 import { type ClusterConfig, loadClusterConfig } from "../kube/kubeconfig.ts";
+import { readManifests } from "../kube/manifests.ts";
 import { type KubeObject, type Manifest, refOf, type TypeRef, typeOf } from "../kube/objects.ts";
 import { createOperator, type Operator } from "../operator.ts";
 import type { OperatorOptions } from "../operator-options.ts";
-import { readManifests } from "./manifests.ts";
 import { until } from "./until.ts";
 
+/** The kind that `Cluster.defineKind` installs. */
 export interface KindOptions {
   kind: string;
   /** A new one by default, so that no other test's operator sees the kind. */
@@ -23,10 +24,12 @@ export interface KindOptions {
   status?: boolean;
 }
 
+/** A kind that the cluster serves, named in the forms of both a watch and an object. */
 export interface DefinedKind extends Gvk, TypeRef {
   plural: string;
 }
 
+/** The credentials of a service account: a token that lasts a day, a kubeconfig file, and that file loaded. */
 export interface Identity {
   token: string;
   kubeconfig: string;
@@ -43,7 +46,19 @@ const DEFINITION = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourc
 const FIRST = [DEFINITION.kind, "Namespace"];
 const unique = (prefix: string) => `${prefix}-${randomBytes(4).toString("hex")}`;
 
-/** What tests do to a cluster, as the user of a kubeconfig. */
+/**
+ * What tests do to a cluster, as the user of a kubeconfig. New namespaces and API groups get random names, so that many
+ * tests can share one cluster. Disposing of it closes its connections; what it made in the cluster stays.
+ *
+ * @example
+ * ```ts
+ * await using cluster = new Cluster("kubeconfig");
+ * await cluster.install("config/crd/bases");
+ * const namespace = await cluster.createNamespace();
+ * await using operator = await cluster.startOperator({ watches, runners, namespaces: [namespace] });
+ * await cluster.install("config/samples", namespace);
+ * ```
+ */
 export class Cluster implements AsyncDisposable {
   readonly config: ClusterConfig;
   readonly client: Client;

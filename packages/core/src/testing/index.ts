@@ -1,9 +1,9 @@
+export { readManifests } from "../kube/manifests.ts";
 export { Cluster, type DefinedKind, type Identity, type KindOptions } from "./cluster.ts";
 export { conformance } from "./conformance/cases.ts";
 export type { Subject } from "./conformance/trial.ts";
 export { ControlPlane, type ControlPlaneOptions } from "./control-plane/control-plane.ts";
 export { freePort } from "./control-plane/free-port.ts";
-export { readManifests } from "./manifests.ts";
 export { type InstallOptions, installTools } from "./tools/install.ts";
 export { type Toolset, toolsets } from "./tools/toolsets.ts";
 export { until } from "./until.ts";

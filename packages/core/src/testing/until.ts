@@ -2,7 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 type Falsy = false | 0 | "" | null | undefined;
 
-/** Polls until `check` gives something truthy, and resolves to that. An error from `check` ends the wait. */
+/**
+ * Polls until `check` gives something truthy, and resolves to that. It checks at least once, and never twice at a time.
+ * It rejects when `check` throws, when `signal` aborts, and after `timeout` (two minutes) with a message naming `what`.
+ *
+ * @example
+ * ```ts
+ * const settings = await until("the ConfigMap", () => client.get({ apiVersion: "v1", kind: "ConfigMap", name: "blog" }));
+ * ```
+ */
 export async function until<T>(
   what: string,
   check: () => T,

@@ -1,9 +1,9 @@
-import type { Report } from "../problem.ts";
+import type { NoteProblem } from "../problem.ts";
 import type { Environment } from "../watch.ts";
 
 /** What resolving one watch may look at. */
 export interface Context {
   env: Environment;
   cwd: string;
-  report: Report;
+  report: NoteProblem;
 }

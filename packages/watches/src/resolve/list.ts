@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import { type Locate, withPositions } from "../positions.ts";
-import { type Problem, type Report, WatchesError } from "../problem.ts";
+import { type NoteProblem, type Problem, WatchesError } from "../problem.ts";
 import { checkWatch } from "../schema/check.ts";
 import type { WatchInput } from "../schema/watch-input.ts";
 import type { Environment, FieldPath, Watch } from "../watch.ts";
 import { resolveWatch } from "./watch.ts";
 
+/** The surroundings in which watches are resolved. */
 export interface WatchesOptions {
   /** For variables, overrides and the role search path. Empty by default. */
   env?: Environment;
@@ -17,7 +18,17 @@ export interface WatchesOptions {
   onWarning?(warning: Problem): void;
 }
 
-/** Checks watches given as objects and fills in their defaults. Throws a `WatchesError` with all that is wrong. */
+/**
+ * Checks watches that are given as objects, and fills in their defaults, as `loadWatches` does for a file. No `$VAR` is
+ * replaced, and the input is not changed. Throws a `WatchesError` with all that is wrong.
+ *
+ * @example
+ * ```ts
+ * const watches = resolveWatches([
+ *   { group: "shop.example.com", version: "v1", kind: "Store", handler: "./store.ts", timeout: "30s" },
+ * ]);
+ * ```
+ */
 export function resolveWatches(watches: readonly WatchInput[], options: WatchesOptions = {}): Watch[] {
   return resolveList({ value: watches, problems: [] }, options);
 }
@@ -28,7 +39,7 @@ export function resolveList(
 ): Watch[] {
   const problems = [...earlier];
   const reportUnder =
-    (...parent: FieldPath): Report =>
+    (...parent: FieldPath): NoteProblem =>
     (severity, below, message, hint) => {
       const path = [...parent, ...below];
       problems.push({ severity, message, hint, path, position: locate?.(path) });

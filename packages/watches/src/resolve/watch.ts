@@ -1,4 +1,4 @@
-import type { Report } from "../problem.ts";
+import type { NoteProblem } from "../problem.ts";
 import type { CheckedWatch } from "../schema/watch-input.ts";
 import type { LabelSelector, Trigger, Watch } from "../watch.ts";
 import type { Context } from "./context.ts";
@@ -47,7 +47,7 @@ function unlessEmpty(selector?: LabelSelector): LabelSelector | undefined {
 
 function startupOf(
   { startup, ignoreExistingResourcesAtStartup: ignore }: CheckedWatch,
-  report: Report,
+  report: NoteProblem,
 ): Watch["startup"] {
   if (startup && ignore && startup !== "ignore") {
     const message = `ignoreExistingResourcesAtStartup contradicts startup: ${startup}`;
@@ -56,7 +56,7 @@ function startupOf(
   return startup ?? (ignore ? "ignore" : "all");
 }
 
-function retryOf({ retry = {} }: CheckedWatch, report: Report): Watch["retry"] {
+function retryOf({ retry = {} }: CheckedWatch, report: NoteProblem): Watch["retry"] {
   const initial = retry.initial ?? Math.min(RETRY.initial, retry.max ?? RETRY.max);
   const max = retry.max ?? Math.max(RETRY.max, initial);
   if (initial === 0) report("error", ["retry"], "retries need a pause between them", "give a duration above 0");
@@ -64,7 +64,7 @@ function retryOf({ retry = {} }: CheckedWatch, report: Report): Watch["retry"] {
   return { initial, max };
 }
 
-function triggerOf(trigger: Trigger, index: number, report: Report): Trigger {
+function triggerOf(trigger: Trigger, index: number, report: NoteProblem): Trigger {
   const [first, second] = (["nameFrom", "selectorFrom", "owned"] as const).filter((key) => trigger[key]);
   if (second) {
     report("error", ["triggers", index, second], `a trigger cannot have both ${first} and ${second}`, "make it two");

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import { formatPath } from "../field-path.ts";
-import type { Report } from "../problem.ts";
+import type { NoteProblem } from "../problem.ts";
 import type { FieldPath } from "../watch.ts";
 import { unsetVariableIn } from "../yaml/variables.ts";
 import { normalizeKeys } from "./keys.ts";
@@ -10,7 +10,7 @@ import { type CheckedWatch, watchSchema } from "./watch-input.ts";
 const ESSENTIAL = ["group", "version", "kind", "role", "playbook", "runner"];
 
 /** Reports what does not fit the schema. The rest is returned where it can be, so that later checks have their say. */
-export function checkWatch(entry: unknown, report: Report, strict: boolean): CheckedWatch | undefined {
+export function checkWatch(entry: unknown, report: NoteProblem, strict: boolean): CheckedWatch | undefined {
   const input = normalizeKeys(watchSchema, entry, report, strict);
   const { data, error } = watchSchema.safeParse(input);
   if (!error) return data;
@@ -22,7 +22,7 @@ export function checkWatch(entry: unknown, report: Report, strict: boolean): Che
 }
 
 /** The schema's messages say what is expected; this adds where, and what came instead. */
-function reportIssue(issue: z.core.$ZodIssue, input: unknown, report: Report): void {
+function reportIssue(issue: z.core.$ZodIssue, input: unknown, report: NoteProblem): void {
   const path = issue.path as FieldPath;
   const name = formatPath(path) || "a watch";
   const written = path.reduce<unknown>((parent, key) => (parent as Record<string, unknown> | undefined)?.[key], input);

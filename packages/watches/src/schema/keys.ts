@@ -1,11 +1,11 @@
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
-import type { Report } from "../problem.ts";
+import type { NoteProblem } from "../problem.ts";
 import type { FieldPath } from "../watch.ts";
 import { isMap } from "./values.ts";
 
 /** Spells keys as the schema does, whatever their letter case, and drops those that are unknown or have no value. */
-export function normalizeKeys(schema: z.core.$ZodType, value: unknown, report: Report, strict: boolean): unknown {
+export function normalizeKeys(schema: z.core.$ZodType, value: unknown, report: NoteProblem, strict: boolean): unknown {
   function walk(type: z.core.$ZodType, given: unknown, path: FieldPath): unknown {
     if (type instanceof z.ZodOptional || type instanceof z.ZodDefault) return walk(type.unwrap(), given, path);
     if (type instanceof z.ZodArray && Array.isArray(given)) {

@@ -11,12 +11,16 @@ import {
   visit,
 } from "yaml";
 import type { Environment } from "../watch.ts";
-import { typedScalar } from "./scalar.ts";
+import { MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, type Refuse, TOO_DEEP } from "./limits.ts";
+import { NOT_FINITE, parseScalar } from "./scalar.ts";
 import { substitute, unmaskReferences } from "./variables.ts";
 
-const MAX_VALUES = 100_000;
-const MAX_CHARACTERS = 16 * 1024 * 1024;
-const MAX_DEPTH = 100;
+const TAGGED_TYPES: Partial<Record<string, (value: unknown) => boolean>> = {
+  null: (value) => value === null,
+  bool: (value) => typeof value === "boolean",
+  int: (value) => typeof value === "bigint" || Number.isInteger(value),
+  float: (value) => typeof value === "bigint" || typeof value === "number",
+};
 
 /** A value with the offset of its key, or its own where it has none, and the same for its parts. */
 export interface Tree {
@@ -26,84 +30,97 @@ export interface Tree {
 }
 
 export interface TreeHost {
-  env: Environment;
+  env?: Environment;
+  mergeInOrder?: boolean;
   warn(offset: number, message: string, hint: string): void;
-  fail(offset: number, message: string, hint: string): never;
+  refuse: Refuse;
 }
 
 /** Expands a document's aliases, merge keys and variables, within limits. */
-export function buildTree(document: Document, { env, warn, fail }: TreeHost): Tree {
-  const targets = aliasTargets(document);
+export function buildTree(document: Document, { env, mergeInOrder, warn, refuse }: TreeHost): Tree {
+  const targets = findAliasTargets(document);
   let values = 0;
   let characters = 0;
 
   function build(node: unknown, depth: number): Tree {
     const offset = offsetOf(node);
     if (++values > MAX_VALUES || characters > MAX_CHARACTERS) {
-      fail(offset, `the file expands to more than ${MAX_VALUES} values or 16 MiB`, "use fewer aliases of aliases");
+      refuse(offset, "the document expands to more than 100,000 values or 16 MiB", "use fewer aliases of aliases");
     }
-    if (depth > MAX_DEPTH) fail(offset, `values nest deeper than ${MAX_DEPTH}`, "does an anchor hold its own alias?");
+    if (depth > MAX_DEPTH) refuse(offset, TOO_DEEP, "does an anchor hold its own alias?");
     if (isAlias(node)) {
       const target = targets.get(node);
-      if (!target)
-        fail(offset, `there is no anchor &${node.source} above this alias`, "quote a text that starts with *");
-      return { ...build(target, depth + 1), offset };
+      if (target) return { ...build(target, depth + 1), offset };
+      return refuse(offset, `there is no anchor &${node.source} above this alias`, "quote a text that starts with *");
     }
     if (isSeq(node)) {
       const items = node.items.map((item) => build(item, depth + 1));
       return { offset, value: items.map(({ value }) => value), parts: new Map(items.entries()) };
     }
     if (isMap(node)) {
-      const parts = entriesOf(node.items, depth + 1);
+      const parts = buildEntries(node.items, depth + 1);
       return { offset, value: Object.fromEntries([...parts].map(([key, { value }]) => [key, value])), parts };
     }
     if (!isScalar(node)) return { offset, value: null };
-    const text = substitute(textOf(node), env);
+    const text = env ? substitute(textOf(node), env) : textOf(node);
     characters += text.length;
-    return { offset, value: scalarValue(node, text) };
+    return { offset, value: readScalar(node, text) };
   }
 
-  function entriesOf(pairs: { key: unknown; value: unknown }[], depth: number): Map<string | number, Tree> {
+  function buildEntries(pairs: { key: unknown; value: unknown }[], depth: number): Map<string | number, Tree> {
     const merged = new Map<string | number, Tree>();
     const own = new Map<string, Tree>();
     for (const pair of pairs) {
       const offset = offsetOf(pair.key);
       const key = isAlias(pair.key) ? targets.get(pair.key) : pair.key;
       if (!isScalar(key))
-        return fail(offset, "a key must be text", `quote a value that starts with {{, as in "{{ x }}"`);
-      const name = String(scalarValue(key, textOf(key)));
+        return refuse(offset, "a key must be text", `quote a value that starts with {{, as in "{{ x }}"`);
+      const typedKey = readScalar(key, textOf(key));
+      if (typedKey === null) warn(offset, "this key is read as null, which Kubernetes refuses", "quote it");
+      const name = String(typedKey);
       const tree = { ...build(pair.value, depth), offset };
       characters += name.length;
       if (name === "<<" && key.type === "PLAIN") {
-        for (const [inherited, part] of mergedBy(tree)) if (!merged.has(inherited)) merged.set(inherited, part);
+        const inherited = listMerged(tree);
+        if (mergeInOrder) {
+          for (const [earlier] of inherited) for (const map of [own, merged]) map.delete(String(earlier));
+        }
+        for (const [inheritedName, part] of inherited) if (!merged.has(inheritedName)) merged.set(inheritedName, part);
         continue;
       }
-      if (own.has(name)) warn(offset, `"${name}" is given twice, and the last one counts`, "is a dash missing?");
+      if (own.has(name)) warn(offset, `"${name}" is given twice, and hides the first`, "is a dash missing?");
       own.set(name, tree);
     }
     return new Map([...merged, ...own]);
   }
 
-  function mergedBy(tree: Tree): [string | number, Tree][] {
+  function listMerged(tree: Tree): [string | number, Tree][] {
     const sources = Array.isArray(tree.value) ? [...(tree.parts?.values() ?? [])] : [tree];
     return sources.flatMap(({ parts, value }) =>
-      parts && !Array.isArray(value) ? [...parts] : fail(tree.offset, "<< can only merge maps", "write <<: *anchor"),
+      parts && !Array.isArray(value) ? [...parts] : refuse(tree.offset, "<< can only merge maps", "write <<: *anchor"),
     );
   }
+
+  function readScalar(node: Scalar, text: string): unknown {
+    const tag = node.tag?.replace("tag:yaml.org,2002:", "");
+    if (tag === "binary") return Buffer.from(text, "base64").toString();
+    const fitsTag = tag && Object.hasOwn(TAGGED_TYPES, tag) ? TAGGED_TYPES[tag] : undefined;
+    if (tag ? !fitsTag : node.type !== "PLAIN") return text;
+    const value = parseScalar(text);
+    if (NOT_FINITE.test(text)) warn(offsetOf(node), `${text} is no number that JSON can hold`, "quote it");
+    else if (fitsTag && !fitsTag(value)) warn(offsetOf(node), `this value does not fit !!${tag}`, "remove the tag");
+    return value;
+  }
+
+  const textOf = ({ source = "" }: Scalar): string => (env ? unmaskReferences(source) : source);
 
   return build(document.contents, 0);
 }
 
 const offsetOf = (node: unknown): number => (isNode(node) && node.range?.[0]) || 0;
-const textOf = (node: Scalar): string => unmaskReferences(node.source ?? "");
-
-function scalarValue({ tag, type }: Scalar, text: string): unknown {
-  const typed = tag ? /:(int|float|bool|null)$/.test(tag) : type === "PLAIN";
-  return typed ? typedScalar(text) : text;
-}
 
 /** One pass, where `alias.resolve()` would search the document for each alias. */
-function aliasTargets(document: Document): Map<Alias, Node | undefined> {
+function findAliasTargets(document: Document): Map<Alias, Node | undefined> {
   const anchors = new Map<string, Node>();
   const targets = new Map<Alias, Node | undefined>();
   visit(document, {

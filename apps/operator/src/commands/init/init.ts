@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { pluralOf } from "../../project/manifests.ts";
+import { pluralOf } from "@coxswain/core/objects";
 import { shellWord } from "../../terminal.ts";
 import type { InitFlags } from "./command.ts";
 

@@ -1,4 +1,5 @@
-import { type ApiRequest, isRecord, type KubeObject, type RequestTarget } from "@coxswain/core";
+import type { ApiRequest, KubeObject, RequestTarget } from "@coxswain/core";
+import { applyMergePatch } from "@coxswain/core/objects";
 import type { Answer } from "./answer.ts";
 import { bodyOf } from "./dry-request.ts";
 
@@ -25,19 +26,11 @@ export function localAnswer(
   if (verb === "delete") return onlyPlanned ? { status: 200, value: planned } : undefined;
   if (!sent) return undefined;
   if (request.headers?.["content-type"]?.includes("merge-patch")) {
-    return planned && (onlyPlanned || status < 300) ? { status: 200, value: mergePatch(planned, sent) } : undefined;
+    return planned && (onlyPlanned || status < 300)
+      ? { status: 200, value: applyMergePatch(planned, sent) }
+      : undefined;
   }
   if (onlyPlanned) return { status: 200, value: sent };
   const recreated = status === 409 && verb === "create" && earlier && !planned;
   return recreated || (status === 404 && inNewNamespace) ? { status: 201, value: sent } : undefined;
-}
-
-/** RFC 7386. */
-function mergePatch(target: unknown, patch: unknown): unknown {
-  if (!isRecord(patch)) return patch;
-  const base = isRecord(target) ? target : {};
-  const patched = Object.entries(patch).map(([key, value]) => [key, mergePatch(base[key], value)]);
-  return Object.fromEntries(
-    Object.entries({ ...base, ...Object.fromEntries(patched) }).filter(([, value]) => value !== null),
-  );
 }

@@ -1,5 +1,11 @@
-import { type ApiRequest, isRecord, parseJson, type RequestTarget, stringifyJson } from "@coxswain/core";
-import { parse } from "yaml";
+import {
+  type ApiRequest,
+  isRecord,
+  parseJson,
+  parseManifests,
+  type RequestTarget,
+  stringifyJson,
+} from "@coxswain/core";
 
 const CONNECTING = ["exec", "attach", "portforward", "proxy"];
 const PREVIEWABLE = [undefined, "status", "scale"];
@@ -33,7 +39,8 @@ export function asDryRun(request: ApiRequest): ApiRequest {
 export function bodyOf({ body = "", headers }: ApiRequest): Record<string, unknown> | undefined {
   try {
     const text = body.toString();
-    const value = headers?.["content-type"]?.includes("yaml") && !text.startsWith("{") ? parse(text) : parseJson(text);
+    const isYaml = headers?.["content-type"]?.includes("yaml") && !/^\{\s*"/.test(text);
+    const value = isYaml ? parseManifests(text)[0] : parseJson(text);
     return isRecord(value) ? value : undefined;
   } catch {
     return undefined;

@@ -1,5 +1,13 @@
-import { Client, connect, type KubeObject, loadClusterConfig, type Manifest, refOf, runOnce } from "@coxswain/core";
-import { readManifests } from "@coxswain/core/testing";
+import {
+  Client,
+  connect,
+  type KubeObject,
+  loadClusterConfig,
+  type Manifest,
+  readManifests,
+  refOf,
+  runOnce,
+} from "@coxswain/core";
 import { createLogger } from "../../log/logger.ts";
 import { loadProject, withProjectRoles } from "../../project/load.ts";
 import { isOfKind } from "../../project/manifests.ts";

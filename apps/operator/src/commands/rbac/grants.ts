@@ -1,5 +1,6 @@
+import { pluralOf } from "@coxswain/core/objects";
 import type { Gvk, Watch } from "@coxswain/watches";
-import { type Definition, definitionOf, pluralOf } from "../../project/manifests.ts";
+import { type Definition, definitionOf } from "../../project/manifests.ts";
 import { type SeenRequest, WRITES } from "../../project/seen-requests.ts";
 
 export interface Grant {

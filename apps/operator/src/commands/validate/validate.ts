@@ -1,6 +1,6 @@
+import { typeOf } from "@coxswain/core/objects";
 import { formatProblem, loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
 import { environmentOf, usesAnsible } from "../../project/load.ts";
-import { apiVersionOf } from "../../project/manifests.ts";
 import { counted, type Paint, paintFor, printable } from "../../terminal.ts";
 import { readAnsibleFiles, syntaxProblems } from "./ansible-files.ts";
 import type { ValidateFlags } from "./command.ts";
@@ -18,8 +18,8 @@ export async function validate(flags: ValidateFlags): Promise<void> {
   const findings = await examine(flags);
   const valid = findings.problems.every(({ severity }) => severity !== "error");
   const watches = findings.watches.map((watch) => {
-    const { kind, enabled, runner } = watch;
-    return { apiVersion: apiVersionOf(watch), kind, enabled, runner: runner.name ?? runner.key };
+    const { enabled, runner } = watch;
+    return { ...typeOf(watch), enabled, runner: runner.name ?? runner.key };
   });
   console.log(
     flags.json ? JSON.stringify({ valid, ...findings, watches }, null, 2) : render(findings, paintFor(process.stdout)),

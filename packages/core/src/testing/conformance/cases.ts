@@ -79,7 +79,16 @@ const CASES: Record<string, (trial: Trial) => Promise<void>> = {
   },
 };
 
-/** The checks that every runner passes, for any test framework. They can run at the same time. */
+/**
+ * The checks that every runner passes, for any test framework. Each starts a real operator in a namespace of its own and
+ * stops it again, so they can run at the same time. A check that fails rejects.
+ *
+ * @example
+ * ```ts
+ * const watch = { runner: plugin.name, options: { script: "subject.sh" } };
+ * for (const { name, check } of conformance({ plugin, watch, cluster })) test(name, check);
+ * ```
+ */
 export function conformance(subject: Subject): { name: string; check(): Promise<void> }[] {
   return Object.entries(CASES).map(([name, check]) => ({
     name,

@@ -11,6 +11,7 @@ import { Daemon, type Flags, type Place, removeWithParent } from "./daemon.ts";
 import { apiServerFlags, controllerFlags, ETCD_SOCKET, etcdFlags, FILES } from "./flags.ts";
 import { freePort } from "./free-port.ts";
 
+/** How `ControlPlane.start` starts the servers. */
 export interface ControlPlaneOptions {
   /** Also starts kube-controller-manager, which collects garbage, empties namespaces and rolls out Deployments. */
   controllers?: boolean;
@@ -22,7 +23,18 @@ export interface ControlPlaneOptions {
   signal?: AbortSignal;
 }
 
-/** A throwaway etcd and kube-apiserver. Its client and kubeconfig are an administrator's. */
+/**
+ * A throwaway etcd and kube-apiserver on loopback. Its client and kubeconfig are an administrator's. It has no nodes, so
+ * objects are stored and validated, but no pod runs. The servers and their data go when it is stopped, and also when
+ * this process ends.
+ *
+ * @example
+ * ```ts
+ * const binDir = await installTools([toolsets.controlPlane], { dir: ".tools" });
+ * await using plane = await ControlPlane.start({ binDir });
+ * await plane.install("config/crd/bases");
+ * ```
+ */
 export class ControlPlane extends Cluster {
   readonly #removeDir: () => Promise<void>;
   #etcd?: Daemon;
@@ -37,6 +49,7 @@ export class ControlPlane extends Cluster {
     this.#removeDir = removeWithParent(place.dir);
   }
 
+  /** Resolves when the API server is ready. If it rejects, nothing is left running. */
   static async start(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
     for (let attempt = 1; ; attempt++) {
       const plane = new ControlPlane(await prepare(options), options);

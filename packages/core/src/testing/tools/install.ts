@@ -5,7 +5,9 @@ import { createEnvironment } from "./conda.ts";
 import { lock } from "./lock.ts";
 import type { Toolset } from "./toolsets.ts";
 
+/** Where and how `installTools` works. */
 export interface InstallOptions {
+  /** Gets a folder for each toolset, and `bin` with links to their programs. */
   dir: string;
   /** Told of each step that takes time; never called when all is there. */
   onProgress?(message: string): void;
@@ -15,7 +17,15 @@ export interface InstallOptions {
 // Compiling these would take longer than all the rest of an install.
 const RARELY_IMPORTED = "/(ansible_collections/(?!kubernetes/)|ansible_test/|tests?/|mypyc?/)";
 
-/** Installs what is missing or out of date, and resolves to the folder to put on `PATH`. It is safe to interrupt. */
+/**
+ * Installs what is missing or out of date, and resolves to the folder to put on `PATH`. It is safe to interrupt, and
+ * several processes may call it on one folder at once. When all is there, it needs no network.
+ *
+ * @example
+ * ```ts
+ * const binDir = await installTools([toolsets.controlPlane, toolsets.ansible], { dir: ".tools" });
+ * ```
+ */
 export async function installTools(sets: readonly Toolset[], options: InstallOptions): Promise<string> {
   await mkdir(join(options.dir, "bin"), { recursive: true });
   const dir = await realpath(options.dir);

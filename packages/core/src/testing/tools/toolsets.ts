@@ -41,4 +41,5 @@ const ansible = {
   ],
 } satisfies Toolset;
 
+/** The pinned versions that Coxswain is tested with: etcd, the Kubernetes servers and kubectl; and Python with Ansible. */
 export const toolsets = { controlPlane, ansible };

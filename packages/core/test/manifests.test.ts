@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { readManifests } from "../../src/testing/index.ts";
+import { readManifests } from "../src/kube/manifests.ts";
 
 const dir = mkdtempSync(join(tmpdir(), "coxswain-manifests-"));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -24,7 +24,12 @@ test("reads values as Kubernetes does, in a file with a BOM, CRLF and empty docu
 
 test.each([
   [`${HEAD}---\nname: x\n`, /a\.yaml:5:1: expected an object with apiVersion/],
-  [`${HEAD}kind: B\n`, /a\.yaml:4:1: Map keys must be unique/],
-])("names the file and line of a mistake", async (text, message) => {
+  [`${HEAD}kind: B\n`, /a\.yaml:4:1: "kind" is given twice/],
+  [`${HEAD}spec: { a: .inf }\n`, /a\.yaml:4:12: \.inf is no number that JSON can hold/],
+  ["kind: List\nitems:\n- text\n", /a\.yaml:3:3: expected an object/],
+  [`${HEAD}spec: ${"[".repeat(400_000)}`, /a\.yaml:4:\d+: values nest deeper than 100 levels/],
+  [`${HEAD}spec: {${"k,".repeat(110_000)}`, /a\.yaml:4:\d+: the document has more than 100,000 values/],
+  [`# ${"x".repeat(16 << 20)}`, /a\.yaml:1:1: the file is larger than 16 MiB/],
+])("names the file and line of mistake %#", async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
 });
