@@ -3,7 +3,7 @@ import type { Logger, LogMethod } from "../support/logger.ts";
 import type { SecretMask } from "./secret-mask.ts";
 
 /** A run before its texts are masked. */
-export type UnmaskedRun = Omit<Run, "mask">;
+export type UnmaskedRun = Omit<Run, "mask" | "maskDeep" | "verbatim">;
 
 /** Gives a run whose log, steps and events hide the Secrets that it has seen. */
 export function maskRun(run: UnmaskedRun, secrets: SecretMask): Run {
@@ -14,6 +14,8 @@ export function maskRun(run: UnmaskedRun, secrets: SecretMask): Run {
     step: (step) => run.step({ ...step, name: secrets.apply(step.name) }),
     event: (event) => run.event({ ...event, message: secrets.apply(event.message) }),
     mask: secrets.apply,
+    maskDeep: (value) => secrets.applyDeep(value),
+    verbatim: secrets.verbatim,
   };
 }
 

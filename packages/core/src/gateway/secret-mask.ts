@@ -1,70 +1,122 @@
-import { isUtf8 } from "node:buffer";
-import { isRecord } from "../kube/objects.ts";
+import { randomUUID } from "node:crypto";
+import type { Span } from "./mask/piece-set.ts";
+import { SecretValues } from "./mask/secret-values.ts";
 
 const MASK = "********";
-// Hiding anything shorter would give it away by its context, and ruin the text.
-const SHORTEST = 4;
-// A line of a file in a Secret is hidden by itself when it is too long to be a common word.
-const SHORTEST_LINE = 16;
+const DEEPEST = 256;
+// Unicode sets these two aside for a program's own use.
+const [OPEN, CLOSE] = ["\ufdd0", "\ufdd1"];
 
-/** Learns the values of the Secrets that one run reads or writes, and hides them in text. */
+/** Keys that every object or log has. Stars in their place would break its shape, and tell what a Secret holds. */
+const STRUCTURAL_KEYS = new Set(
+  `apiVersion kind metadata name namespace labels annotations spec status data stringData type items value conditions
+   reason message error result failed changed duration path output`.split(/\s+/),
+);
+
+/**
+ * Hides the values of Secrets in text and in data. Each run has one, to which core adds the Secrets that the run reads
+ * or writes.
+ *
+ * A value is found as it is and in base64, and under any layers of quoting for JSON, YAML, Python, a shell, a URL or
+ * HTML. So is each line of a value. Values that overlap are hidden together. The time is linear in the text, whatever
+ * the number of Secrets, and adding one costs only its own size.
+ *
+ * Not hidden are values of fewer than 4 characters, a part of a line, and what was computed from a value, such as a
+ * hash. In a value of more than 5 lines, neither is a line of fewer than 8 characters without a digit.
+ *
+ * @example
+ * const mask = new SecretMask();
+ * mask.add({ stringData: { password: "it's secret" } });
+ * mask.apply("login --password 'it'\\''s secret'"); // "login --password '********'"
+ */
 export class SecretMask {
-  readonly #values = new Set<string>();
-  #longestFirst: string[] = [];
+  readonly #values = new SecretValues();
+  /** Follows each mark of `verbatim`. It is random, so that no text from outside can pass for marked. */
+  #seal?: string;
 
-  /** Takes a Secret, or any patch of one. */
+  /** Takes the values of a Secret, or of any patch of one. Anything else is ignored. */
   add(secret: unknown): void {
-    if (Array.isArray(secret)) for (const operation of secret) this.add(fromJsonPatch(operation));
-    if (!isRecord(secret)) return;
-    for (const text of textsIn(secret.stringData)) this.#addValue(Buffer.from(text));
-    for (const base64 of textsIn(secret.data)) {
-      this.#addValue(Buffer.from(base64, "base64"));
-      // A value that should have been encoded and is not comes back in the server's refusal.
-      if (base64.length > SHORTEST) this.#values.add(base64);
-    }
+    this.#values.add(secret);
   }
 
-  readonly apply = (text: string): string => {
-    if (this.#longestFirst.length !== this.#values.size) {
-      this.#longestFirst = [...this.#values].sort((a, b) => b.length - a.length);
+  /** The text with stars in place of each value, and without the marks of `verbatim`. */
+  readonly apply = (marked: string): string => {
+    const { text, spared } = this.#removeMarks(marked);
+    const found = this.#values.find(text).sort(([one], [other]) => one - other);
+    let masked = "";
+    let done = 0;
+    let next = 0;
+    for (const [start, end] of found) {
+      while ((spared[next]?.[1] ?? Number.POSITIVE_INFINITY) <= start) next++;
+      const around = spared[next];
+      if (around && around[0] <= start && end <= around[1]) continue;
+      if (start > done || masked === "") masked += text.slice(done, start) + MASK;
+      done = Math.max(done, end);
     }
-    return this.#longestFirst.reduce((masked, value) => masked.replaceAll(value, MASK), text);
+    return masked + text.slice(done);
   };
 
-  /** Masks each string in a copy of `value`. */
-  applyDeep<T>(value: T, depth = 10): T {
-    if (this.#values.size === 0) return value;
-    if (typeof value === "string") return this.apply(value) as T;
-    if (typeof value !== "object" || value === null || value instanceof Date) return value;
-    if (value instanceof Error) return this.apply(value.stack ?? value.message) as T;
-    if (Buffer.isBuffer(value)) return this.apply(value.toString()) as T;
-    if (depth === 0) return MASK as T;
-    if (Array.isArray(value)) return value.map((item) => this.applyDeep(item, depth - 1)) as T;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.applyDeep(item, depth - 1)])) as T;
+  /**
+   * A copy of `value` in which strings, keys and errors are masked, and so is a number that is a value. Keys such as
+   * `name` and `metadata` stay. What contains itself, or lies deeper than 256 levels, becomes stars.
+   */
+  applyDeep<T>(value: T): T {
+    return this.#values.isEmpty && !this.#seal ? value : (this.#copy(value, new Set()) as T);
   }
 
-  #addValue(bytes: Buffer): void {
-    if (bytes.length < SHORTEST) return;
-    this.#values.add(bytes.toString("base64"));
-    if (!isUtf8(bytes)) return;
-    const text = bytes.toString().trim();
-    const lines = text.split("\n").map((line) => line.trim());
-    for (const form of [text, ...lines.filter(({ length }) => length >= SHORTEST_LINE)]) {
-      if (form.length < SHORTEST) continue;
-      const json = JSON.stringify(form).slice(1, -1);
-      // Python's JSON also escapes all that is not ASCII.
-      const ascii = json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-      this.#values.add(form).add(json).add(ascii);
+  /**
+   * Marks a text that cannot have come from a Secret, such as a path of the project. Wherever the result is put, `apply`
+   * gives the text back as it is. The same words elsewhere are still hidden, and so is a value that reaches beyond it.
+   */
+  readonly verbatim = (text: string): string => {
+    this.#seal ??= randomUUID().slice(-12);
+    return OPEN + this.#seal + this.#removeMarks(text).text + CLOSE + this.#seal;
+  };
+
+  /** A mark that has lost its partner, as when a text was cut, spares nothing. */
+  #removeMarks(marked: string): { text: string; spared: Span[] } {
+    const spared: Span[] = [];
+    if (!this.#seal || !marked.includes(this.#seal)) return { text: marked, spared };
+    let text = "";
+    let opened: number | undefined;
+    for (const part of marked.split(this.#seal)) {
+      const mark = part.at(-1);
+      text += mark === OPEN || mark === CLOSE ? part.slice(0, -1) : part;
+      if (mark === CLOSE && opened !== undefined) {
+        const previous = spared.at(-1);
+        if (previous?.[1] === opened) previous[1] = text.length;
+        else spared.push([opened, text.length]);
+      }
+      opened = mark === OPEN ? text.length : undefined;
     }
+    return { text, spared };
   }
-}
 
-function textsIn(map: unknown): string[] {
-  return isRecord(map) ? Object.values(map).filter((value) => typeof value === "string") : [];
-}
+  #copy(value: unknown, parents: Set<object>): unknown {
+    if (typeof value === "string") return this.apply(value);
+    if (typeof value === "number" || typeof value === "bigint") return this.apply(`${value}`) === MASK ? MASK : value;
+    if (typeof value !== "object" || value === null || value instanceof Date) return value;
+    if (value instanceof Uint8Array) return this.apply(Buffer.from(value).toString());
+    if (value instanceof Error) {
+      const stack = this.apply(value.stack ?? value.message);
+      return Object.assign(new Error(this.apply(value.message)), { stack });
+    }
+    if (parents.has(value) || parents.size >= DEEPEST) return MASK;
+    parents.add(value);
+    const copy = this.#copyContents(value, parents);
+    parents.delete(value);
+    return copy;
+  }
 
-function fromJsonPatch(operation: unknown): unknown {
-  if (!isRecord(operation) || typeof operation.path !== "string") return undefined;
-  const [, field = "", key] = operation.path.split("/");
-  return { [field]: key === undefined ? operation.value : { [key]: operation.value } };
+  #copyContents(value: object, parents: Set<object>): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.#copy(item, parents));
+    // A logger would call this later, past the mask.
+    if ("toJSON" in value && typeof value.toJSON === "function") return this.#copy(value.toJSON(), parents);
+    const entries = new Map<string, unknown>();
+    for (const [key, item] of Object.entries(value)) {
+      const masked = STRUCTURAL_KEYS.has(key) ? key : this.apply(key);
+      entries.set(entries.has(masked) ? `${masked} (${entries.size + 1})` : masked, this.#copy(item, parents));
+    }
+    return Object.fromEntries(entries);
+  }
 }

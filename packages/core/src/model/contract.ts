@@ -9,8 +9,29 @@ import type { Logger } from "../support/logger.ts";
 /** The version of this contract. It changes only when plugins written for the last one would break. */
 export const CONTRACT_VERSION = 1;
 
+/**
+ * A way to run resources: Ansible, handlers, or your own. A plugin is a module's default export, or an item of
+ * `OperatorOptions.runners`.
+ *
+ * At start, core finds the plugin that each watch names, checks the watch's options with `options`, and calls `create`
+ * with the result. A mistake in any of these stops the start, before any run. One plugin may serve many watches and
+ * several operators, so keep state in the {@link Runner}.
+ *
+ * @example
+ * export default {
+ *   contract: 1,
+ *   name: "greeter",
+ *   options: z.strictObject({ greeting: z.string().default("Hello") }),
+ *   create: ({ greeting }) => ({
+ *     fingerprint: `1 ${greeting}`,
+ *     run: async ({ object }) => ({ ok: true, status: { text: `${greeting}, ${object.metadata.name}` } }),
+ *   }),
+ * } satisfies RunnerPlugin<{ greeting: string }>;
+ */
 export interface RunnerPlugin<Options = unknown> {
+  /** The version that the plugin was written for. Write the number itself, so that a later core can tell. */
   contract: typeof CONTRACT_VERSION;
+  /** What errors and logs call it, and what a watch gives as `runner`. */
   name: string;
   /** Keys of a watch that imply this runner. */
   selectedBy?: readonly string[];
@@ -20,9 +41,13 @@ export interface RunnerPlugin<Options = unknown> {
   create(options: Options, host: RunnerHost): Runner | Promise<Runner>;
 }
 
+/** What the operator offers a runner for as long as it lives. What belongs to one run is in {@link Run}. */
 export interface RunnerHost {
+  /** The watch that the runner serves, with its defaults filled in. */
   watch: Watch;
+  /** For lines outside of any run. Unlike `Run.log`, it masks nothing. */
   log: Logger;
+  /** The operator's environment. Read this in place of `process.env`. */
   env: Environment;
   /** What the watch's relative paths start from. */
   projectDir: string;
@@ -32,6 +57,26 @@ export interface RunnerHost {
   metrics: Registry;
 }
 
+/**
+ * Does the runs of one watch. Core decides when, and owns retries, finalizers, conditions and owners.
+ *
+ * Core calls `run` whenever a resource has a reason, `forget` when one is gone, and `close` once, after the last run.
+ * Runs of different resources overlap, and runs of one never do. A run may be repeated at any time, so it must be safe
+ * to do twice.
+ *
+ * A runner shares the operator's thread, so it must neither block nor leave a rejection unhandled. A run that has not
+ * ended 10 s after its `signal` aborted is left behind without access to the API, and the next one may then begin.
+ *
+ * @example
+ * const runner: Runner = {
+ *   startsProcesses: true,
+ *   async run({ kubeconfig, signal }) {
+ *     const env = { KUBECONFIG: await kubeconfig() };
+ *     const { failed, stderr } = await execa("./reconcile.sh", { env, cancelSignal: signal, reject: false });
+ *     return failed ? { ok: false, message: stderr } : { ok: true };
+ *   },
+ * };
+ */
 export interface Runner {
   /** Changes when the code or its options do. Without one, `startup: changed` cannot skip anything. */
   fingerprint?: string;
@@ -41,9 +86,31 @@ export interface Runner {
   run(run: Run): Promise<Outcome>;
   /** Called when a resource is gone and its last run has ended. */
   forget?(resource: ObjectRef): Promise<void> | void;
+  /** Called once, after the last run. */
   close?(): Promise<void> | void;
 }
 
+/**
+ * One run of one resource: what to do, access to the cluster, and ways to report. It is valid until `Runner.run`
+ * settles or `signal` aborts; after that, its API calls are refused.
+ *
+ * Every API call passes core's gateway, from `client` or from a subprocess. The gateway makes the resource the owner of
+ * what the run creates, and watches those objects. A later change by somebody else starts another run, and this run's
+ * own changes do not. Calls that go around the gateway get none of this.
+ *
+ * The values of Secrets are hidden in `log`, steps, and the messages of events and of the outcome, from the moment that
+ * the run has read or written them. Text that goes anywhere else must pass `mask`.
+ *
+ * @example
+ * async function reconcile(run: Run): Promise<Outcome> {
+ *   const { name } = run.object.metadata;
+ *   const began = performance.now();
+ *   run.stepStarted("Write the settings");
+ *   await run.client.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data: { mode: "fast" } });
+ *   run.step({ name: "Write the settings", duration: performance.now() - began, result: "ok" });
+ *   return { ok: true };
+ * }
+ */
 export interface Run {
   /** Unique, and safe as a file name. */
   id: string;
@@ -51,9 +118,11 @@ export interface Run {
   object: KubeObject;
   /** The object is being deleted. Its finalizer is removed after a success that asks for no requeue. */
   finalizing: boolean;
+  /** Why the run happens. Use them to explain, and not to skip work: a run should bring about the whole state. */
   reasons: readonly Reason[];
   /** Aborts on a timeout, at shutdown and when leadership is lost. */
   signal: AbortSignal;
+  /** Its lines name the resource and the run. */
   log: Logger;
   /** Access through the gateway, in the object's namespace by default. It stops working when the run ends. */
   client: Client;
@@ -67,10 +136,34 @@ export interface Run {
   event(event: RunEvent): void;
   /** Hides the values of Secrets that this run has seen. `log`, outcomes, steps and events already pass through it. */
   mask(text: string): string;
+  /** As `mask`, for the strings and keys in a copy of `value`. */
+  maskDeep<T>(value: T): T;
+  /**
+   * Marks a text that cannot have come from a Secret, such as a path of the project or a fixed word, so that masking
+   * leaves it whole. Without this, a Secret that holds `galaxy` turns `roles/galaxy-web` into stars, which also tells
+   * the value.
+   *
+   * The result may be joined with other text, or be a key. Masking removes the marks, so use it only in what is masked:
+   * not in `status`, in a `reason` or in an API call.
+   *
+   * @example
+   * return { ok: false, message: `${stderr} (in ${run.verbatim(script)})` };
+   */
+  verbatim(text: string): string;
   /** The version at which a working watch last saw this dependent; a later change by others will start a run. */
   watchedVersion(dependent: ObjectRef): string | undefined;
 }
 
+/**
+ * What can start a run.
+ *
+ * - `created`, `changed`, `deleting`: the resource itself.
+ * - `requested`: somebody asked for a run, by an annotation.
+ * - `dependent`, `trigger`: a change of an object that the resource owns, or that one of the watch's triggers selects.
+ * - `startup`: the operator began to serve the resource.
+ * - `downtime`: something changed while no operator was watching.
+ * - `resync`, `requeue`, `retry`: the watch's period, the last run's `requeueAfter`, or its failure.
+ */
 export type ReasonType =
   | "created"
   | "changed"
@@ -89,12 +182,15 @@ export interface Reason {
   type: ReasonType;
   /** The dependent or trigger object. */
   object?: ObjectRef;
+  /** What happened to that object. */
   event?: "create" | "update" | "delete";
+  /** The fields that changed, where they are known. */
   paths?: string[];
   /** The field manager that made the change, where it is known. */
   manager?: string;
 }
 
+/** A finished part of a run, such as an Ansible task. A failed step does not fail the run: the outcome decides. */
 export interface Step {
   name: string;
   /** Milliseconds. */
@@ -102,22 +198,26 @@ export interface Step {
   result: "ok" | "changed" | "skipped" | "failed";
 }
 
+/** A Kubernetes Event on the resource, as `kubectl describe` shows it. */
 export interface RunEvent {
   type: "Normal" | "Warning";
+  /** A fixed word in upper camel case, such as `BackupTaken`. It is not masked. */
   reason: string;
   message: string;
 }
 
+/** A condition of the runner's own. It replaces the one of its `type`, and leaves the others as they are. */
 export interface ConditionUpdate {
   type: string;
   status: "True" | "False" | "Unknown";
+  /** A fixed word in upper camel case. It is not masked. */
   reason: string;
   message?: string;
 }
 
 /** What any outcome may carry. Core writes it all in one patch of the status. */
 export interface Report {
-  /** A JSON merge patch of `status`. */
+  /** A JSON merge patch of `status`. It is not masked. */
   status?: Record<string, unknown>;
   /** The runner's own conditions; core adds the times and `observedGeneration`. */
   conditions?: ConditionUpdate[];
@@ -125,8 +225,31 @@ export interface Report {
   details?: Record<string, unknown>;
 }
 
+/**
+ * How a run ended. Core writes it to the status, and decides from it when the next run is due.
+ *
+ * After a success the next run waits for a reason, or for `requeueAfter`. While finalizing, a success without
+ * `requeueAfter` removes the finalizer. After a failure, `message` goes to the `Failure` condition, an Event and the log,
+ * and the run is retried with backoff unless it is `permanent`.
+ *
+ * A run that was cancelled counts as failed whatever it returns, since it had lost its access before it ended.
+ *
+ * @example
+ * if (!size) return { ok: false, message: "spec.size is missing", permanent: true };
+ * if (!isReady) return { ok: true, status: { phase: "Starting" }, requeueAfter: 5000 };
+ * return { ok: true, status: { phase: "Ready" } };
+ */
 export type Outcome = Report &
   (
-    | { ok: true /** Milliseconds. */; requeueAfter?: number }
-    | { ok: false; message: string /** No retry until there is a new reason. */; permanent?: boolean }
+    | {
+        ok: true;
+        /** Milliseconds until the next run, unless a reason comes sooner. */
+        requeueAfter?: number;
+      }
+    | {
+        ok: false;
+        message: string;
+        /** No retry until there is a new reason. */
+        permanent?: boolean;
+      }
   );
