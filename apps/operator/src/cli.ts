@@ -1,13 +1,16 @@
 #!/usr/bin/env node
+import { WatchesError } from "@coxswain/watches";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineDev } from "./commands/dev/command.ts";
 import { defineInit } from "./commands/init/command.ts";
 import { definePlan } from "./commands/plan/command.ts";
 import { defineRbac } from "./commands/rbac/command.ts";
-import { defineRun } from "./commands/run/command.ts";
+import { defineRun, resolveAliases } from "./commands/run/command.ts";
+import { economizeMemory } from "./commands/run/memory.ts";
 import { defineValidate } from "./commands/validate/command.ts";
 import { defineWhy } from "./commands/why/command.ts";
+import { printableLines, renderProblem } from "./terminal.ts";
 
 const USAGE_ERROR = 2;
 
@@ -18,8 +21,17 @@ const program = new Command("coxswain")
   .addHelpText("after", "\nExit codes: 0 for success, 1 for a failure, 2 for a wrong command line.")
   .exitOverride();
 
-for (const define of [defineInit, defineDev, defineValidate, definePlan, defineRbac, defineRun, defineWhy])
-  define(program);
+// Each command.ts holds only a command's flags and their type. The code behind them is loaded when it is chosen.
+defineInit(program).action(async (folder, flags) => (await import("./commands/init/init.ts")).init(folder, flags));
+defineDev(program).action(async (runFlags, flags) => (await import("./commands/dev/dev.ts")).dev(flags, runFlags));
+defineValidate(program).action(async (flags) => (await import("./commands/validate/validate.ts")).validate(flags));
+definePlan(program).action(async (file, flags) => (await import("./commands/plan/plan.ts")).plan(file, flags));
+defineRbac(program).action(async (flags) => (await import("./commands/rbac/rbac.ts")).rbac(flags));
+defineRun(program).action(async (flags) => {
+  economizeMemory();
+  await (await import("./commands/run/run.ts")).run(resolveAliases(flags));
+});
+defineWhy(program).action(async (query, flags) => (await import("./commands/why/why.ts")).why(query, flags));
 program.command("version", { hidden: true }).action(() => console.log(manifest.version));
 
 // A reader that has left, such as `head`, is no failure.
@@ -31,8 +43,8 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode && USAGE_ERROR;
   } else {
-    const { name, message } = error instanceof Error ? error : new Error(String(error));
-    console.error(name === "WatchesError" ? message : `error: ${message}`);
+    const message = printableLines(error instanceof Error ? error.message : String(error));
+    console.error(error instanceof WatchesError ? error.problems.map(renderProblem).join("\n") : `error: ${message}`);
     process.exitCode = 1;
   }
 }

@@ -5,7 +5,7 @@ import { constants } from "node:os";
 const SAME_REQUEST = 1000;
 
 /** Aborts at the first SIGINT or SIGTERM, or when a parent closes its IPC channel. A later signal ends the process at once. */
-export function stopSignal(): AbortSignal {
+export function listenForStop(): AbortSignal {
   const stop = new AbortController();
   let firstAt: number | undefined;
   for (const name of ["SIGINT", "SIGTERM"] as const) {
@@ -19,6 +19,6 @@ export function stopSignal(): AbortSignal {
   return stop.signal;
 }
 
-export async function aborted(signal: AbortSignal): Promise<void> {
+export async function untilAborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, "abort");
 }

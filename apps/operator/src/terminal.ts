@@ -1,4 +1,6 @@
 import { styleText } from "node:util";
+import type { ObjectRef } from "@coxswain/core";
+import { formatProblem, type Problem } from "@coxswain/watches";
 
 export type Style = Parameters<typeof styleText>[0];
 export type Paint = (style: Style, text: string) => string;
@@ -12,9 +14,30 @@ export function paintFor(stream: NodeJS.WriteStream): Paint {
     : plain;
 }
 
-/** Text from a cluster must not move the cursor or recolour the terminal. Line breaks and tabs stay. */
+// Control characters other than the tab, Unicode's line breaks, and what reverses the direction of a line.
+const UNPRINTABLE = /[^\P{Cc}\t]|[\u2028-\u202e\u2066-\u2069]/gu;
+
+/** Text from a cluster, on one line. It cannot start another, move the cursor or recolour the terminal. */
 export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return text.replace(UNPRINTABLE, (character) => {
+    if (character === "\n") return "\\n";
+    const code = character.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
+  });
+}
+
+/** For a message that may have several lines. A bar marks the later ones, so that none passes for the program's own. */
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n    | ");
+}
+
+export function renderProblem({ message, hint, ...problem }: Problem): string {
+  return formatProblem({ ...problem, message: printableLines(message), hint: hint && printable(hint) });
+}
+
+/** As in `Site shop/blog`. */
+export function nameOf({ kind, namespace, name }: ObjectRef): string {
+  return printable(`${kind} ${namespace ? `${namespace}/` : ""}${name}`);
 }
 
 /** To two or three figures: `85ms`, `1.3s`, `4m10s`, `9h58m`. */

@@ -71,7 +71,7 @@ describe.concurrent("coxswain plan", () => {
     );
     const { exitCode, stdout, stderr } = await plan({});
     expect(exitCode, stderr).toBe(0);
-    for (const line of ["delete ConfigMap", "url: db://me:(hidden)", "more: yes-more", "password: (hidden, changed)"]) {
+    for (const line of ["delete ConfigMap", "url: db://me:********", "more: yes-more", "password: (hidden, changed)"]) {
       expect(stdout).toContain(line);
     }
     expect(stdout).not.toContain("brief");
@@ -94,6 +94,13 @@ describe.concurrent("coxswain plan", () => {
     expect([exitCode, stderr]).toEqual([1, expect.stringContaining("the plan is incomplete")]);
     expect(await box.read("ConfigMap", "old")).toBeDefined();
     expect(await box.read("ConfigMap", "new")).toBeUndefined();
+  });
+
+  test("lets no message of a failed run forge a line", async () => {
+    const handler = "export default { reconcile({ spec }) { throw new Error(spec.text); } };";
+    const { plan } = await setUp({ handler: "handler.ts" }, { "handler.ts": handler });
+    const { stderr } = await plan({ text: "bad\x1b[2J\nNo changes." });
+    expect(stderr).toMatch(/the plan is incomplete: .*bad\\x1b\[2J\n {4}\| No changes\./);
   });
 
   test("needs one resource of a watched kind", async () => {

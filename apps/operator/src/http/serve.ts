@@ -1,37 +1,37 @@
 import { once } from "node:events";
-import type { IncomingMessage, RequestListener, Server } from "node:http";
+import type { RequestListener, Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import type { Handler } from "hono";
+import { Hono } from "hono/tiny";
 import type { Registry } from "prom-client";
 import type { Address } from "../flags/values.ts";
-
-export interface Reply {
-  status?: number;
-  type?: string;
-  body: string;
-}
-
-export type Route = (query: URLSearchParams, request: IncomingMessage) => Reply | Promise<Reply>;
 
 export interface Listener extends AsyncDisposable {
   port: number;
 }
 
-/** Answers each path with its route, and any other with 404. */
-export function router(routes: Record<string, Route>): RequestListener {
-  async function answer(request: IncomingMessage): Promise<Reply> {
-    const { pathname, searchParams } = new URL(request.url ?? "/", "http://localhost");
-    const route = routes[pathname.replace(/(?<=.)\/$/, "")];
-    return route ? route(searchParams, request) : { status: 404, body: `try ${Object.keys(routes).join(" or ")}\n` };
-  }
-  return async (request, response) => {
-    const reply = await answer(request).catch((error): Reply => ({ status: 500, body: `${error}\n` }));
-    response.writeHead(reply.status ?? 200, { "content-type": reply.type ?? "text/plain; charset=utf-8" });
-    response.end(reply.body);
-  };
+/** An app that takes a path with or without a final slash, and answers an unknown one with those that it has. */
+export function createApp(): Hono {
+  const app = new Hono({ strict: false });
+  app.notFound((c) => {
+    const paths = new Set(app.routes.map(({ path }) => path).filter((path) => !path.endsWith("*")));
+    return c.text(`try ${[...paths].join(" or ")}\n`, 404);
+  });
+  return app.onError((error, c) => c.text(`${error}\n`, 500));
 }
 
-export async function metricsReply(metrics: Registry): Promise<Reply> {
-  return { type: metrics.contentType, body: await metrics.metrics() };
+export function toRequestListener(app: Hono): RequestListener {
+  return getRequestListener(app.fetch, {
+    // A load balancer's HTTP/1.0 probe names no host.
+    hostname: "localhost",
+    // Handlers and plugins share this process, and must find Node's own Request and Response.
+    overrideGlobalObjects: false,
+  });
+}
+
+export function createMetricsHandler(metrics: Registry): Handler {
+  return async (c) => c.body(await metrics.metrics(), 200, { "content-type": metrics.contentType });
 }
 
 /** `flag` is the one that sets the address, for the message when it cannot be had. */

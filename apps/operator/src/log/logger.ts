@@ -18,7 +18,7 @@ export function createLogger(flags: LogFlags): Logger {
   const { zapLogLevel = devel ? "debug" : "info", zapStacktraceLevel = devel ? "warn" : "error" } = flags;
   const readable = (flags.zapEncoder ?? (devel || process.stderr.isTTY ? "console" : "json")) === "console";
   const time = (!readable && TIMES[flags.zapTimeEncoding ?? ""]) || isoTime;
-  const write = batchedWriter();
+  const write = createBatchedWriter();
   const paint = paintFor(process.stderr);
   const root = pino(
     {
@@ -33,7 +33,7 @@ export function createLogger(flags: LogFlags): Logger {
 }
 
 /** One synchronous write for each turn of the event loop: lines keep their order, and survive any exit short of a kill. */
-function batchedWriter(): (line: string) => void {
+function createBatchedWriter(): (line: string) => void {
   const stderr = destination({ fd: 2, sync: true });
   let pending = "";
   const flush = () => {

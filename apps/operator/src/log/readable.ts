@@ -1,4 +1,4 @@
-import { formatDuration, type Paint, printable, type Style } from "../terminal.ts";
+import { formatDuration, type Paint, printable, printableLines, type Style } from "../terminal.ts";
 
 const LEVELS: Record<string, Style> = { debug: "dim", info: "blue", warn: "yellow", error: "red" };
 const DURATIONS = new Set(["duration", "wait"]);
@@ -11,14 +11,12 @@ export function readableLine(record: Record<string, unknown>, paint: Paint): str
   const words = [
     paint("dim", new Date(String(ts)).toTimeString().slice(0, 8)),
     paint(LEVELS[String(level)] ?? "reset", String(level).padEnd(5)),
-    subject && paint("cyan", indented(String(subject))),
-    indented(String(msg)),
-    pairs.length > 0 && paint("dim", indented(pairs.join(" "))),
+    subject && paint("cyan", printable(String(subject))),
+    printableLines(String(msg)),
+    pairs.length > 0 && paint("dim", printable(pairs.join(" "))),
   ];
-  return `${words.filter(Boolean).join(" ")}${stacktrace ? paint("dim", indented(`\n${stacktrace}`)) : ""}\n`;
+  return `${words.filter(Boolean).join(" ")}${stacktrace ? paint("dim", printableLines(`\n${stacktrace}`)) : ""}\n`;
 }
-
-const indented = (text: string) => printable(text).replaceAll("\n", "\n    ");
 
 function formatValue(key: string, value: unknown): string {
   if (typeof value === "number" && DURATIONS.has(key)) return formatDuration(value);

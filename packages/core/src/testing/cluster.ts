@@ -114,7 +114,7 @@ export class Cluster implements AsyncDisposable {
       headers: { "content-type": "application/json" },
       body: JSON.stringify({ spec: { expirationSeconds: 24 * 60 * 60 } }),
     });
-    this.#scratchDir ??= mkdtempSync(join(tmpdir(), "coxswain-identities-"));
+    if (!this.#scratchDir) this.#scratchDir = mkdtempSync(join(tmpdir(), "coxswain-identities-"));
     const kubeconfig = join(this.#scratchDir, unique(name));
     writeKubeconfig(kubeconfig, { cluster: this.config.cluster, user: status, namespace });
     return { token: status.token, kubeconfig, config: loadClusterConfig({}, kubeconfig) };

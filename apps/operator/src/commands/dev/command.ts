@@ -12,7 +12,7 @@ const DETAILS = `
 CRDs come from config/crd/bases/, crds/ or crd.yaml, and samples from config/samples/, samples/ or sample.yaml.
 The local control plane has no nodes: objects are stored, validated and collected, but no pod runs.`;
 
-export function defineDev(program: Command): void {
+export function defineDev(program: Command): Command {
   const command = program
     .command("dev")
     .summary("run the project on a local control plane, and again on each save")
@@ -27,7 +27,7 @@ export function defineDev(program: Command): void {
       "--tools-dir <path>",
       "where the control plane and Ansible are installed (default: ~/.cache/coxswain/tools)",
     )
-    .addHelpText("after", DETAILS)
-    .action(async (runFlags, flags) => (await import("./dev.ts")).dev(flags, runFlags));
+    .addHelpText("after", DETAILS);
   for (const option of projectFlags()) command.addOption(option);
+  return command;
 }

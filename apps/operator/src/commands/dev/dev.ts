@@ -5,17 +5,17 @@ import { loadWatches, type Watch } from "@coxswain/watches";
 import { execa } from "execa";
 import { environmentOf, withProjectRoles } from "../../project/load.ts";
 import { isManifestFile, readDefinitions } from "../../project/manifests.ts";
-import { aborted, stopSignal } from "../../signals.ts";
+import { listenForStop, untilAborted } from "../../signals.ts";
 import { counted, shellWord } from "../../terminal.ts";
 import type { DevFlags } from "./command.ts";
+import { type DevContext, say } from "./context.ts";
 import { spawnOperator } from "./operator-process.ts";
 import { rerunSamples, showSamples } from "./samples.ts";
 import { Saves } from "./saves.ts";
-import { type Session, say } from "./session.ts";
 import { prepareTools } from "./tools.ts";
 
 export async function dev(flags: DevFlags, runFlags: string[]): Promise<void> {
-  const signal = stopSignal();
+  const signal = listenForStop();
   try {
     await develop(withProjectRoles(flags), runFlags, signal);
   } catch (error) {
@@ -36,20 +36,20 @@ async function develop(flags: DevFlags, runFlags: string[], signal: AbortSignal)
 
   const env = { ANSIBLE_GATHERING: "explicit", ...environmentOf(flags), ...toolsEnv, KUBECONFIG: cluster.kubeconfig };
   const program = flags.kubeconfig ? "kubectl" : shellWord(join(binDir, "kubectl"));
-  const session: Session = {
+  const context: DevContext = {
     cluster,
     watches,
     signal,
     kubectl: `${program} --kubeconfig ${shellWord(cluster.kubeconfig)}`,
     startOperator: () => spawnOperator(flags, runFlags, env),
   };
-  await (flags.once || flags.test ? runOnce(session, flags.test, env) : runOnEachSave(session, flags.watchesFile));
+  await (flags.once || flags.test ? runOnce(context, flags.test, env) : runOnEachSave(context, flags.watchesFile));
 }
 
-async function runOnce(session: Session, test: string | undefined, env: Environment): Promise<void> {
-  const { signal } = session;
-  await using operator = await session.startOperator();
-  const succeeded = await Promise.race([showSamples(session, operator), aborted(signal)]);
+async function runOnce(context: DevContext, test: string | undefined, env: Environment): Promise<void> {
+  const { signal } = context;
+  await using operator = await context.startOperator();
+  const succeeded = await Promise.race([showSamples(context, operator), untilAborted(signal)]);
   if (!succeeded) throw new Error("a run failed");
   if (!test) return;
   say(`testing: ${test}`);
@@ -64,23 +64,27 @@ async function runOnce(session: Session, test: string | undefined, env: Environm
   if (failed) throw new Error("the test failed");
 }
 
-async function runOnEachSave(session: Session, watchesFile: string): Promise<void> {
-  const { signal, watches, cluster } = session;
+async function runOnEachSave(context: DevContext, watchesFile: string): Promise<void> {
+  const { signal, watches, cluster } = context;
   await using saves = await Saves.under([resolve("."), resolve(watchesFile), ...watches.flatMap(codeOf)]);
-  const stopped = aborted(signal).then(() => undefined);
+  const stopped = untilAborted(signal).then(() => undefined);
   let changed: string[] | undefined = [];
   let hasShown = false;
   while (changed) {
-    await using operator = await session.startOperator();
-    const hint = () => signal.aborted || say("the operator has ended; save a file to start it again");
+    await using operator = await context.startOperator();
+    const hint = () => {
+      if (!signal.aborted) say("the operator has ended; save a file to start it again");
+    };
     operator.ended.addEventListener("abort", hint);
     const show = async (saved: string[]) => {
       if (saved.some(isManifestFile)) await cluster.install(await readDefinitions());
-      if (hasShown) return rerunSamples(session, operator, saved.some(isManifestFile));
-      await showSamples(session, operator);
+      if (hasShown) return rerunSamples(context, operator, saved.some(isManifestFile));
+      await showSamples(context, operator);
       hasShown = true;
     };
-    show(changed).catch((error) => operator.ended.aborted || say(messageOf(error), "red"));
+    show(changed).catch((error) => {
+      if (!operator.ended.aborted) say(messageOf(error), "red");
+    });
     changed = await Promise.race([saves.next(), stopped]);
     operator.ended.removeEventListener("abort", hint);
     say(changed ? `${changed.slice(0, 3).join(", ")} changed; restarting` : "cleaning up");

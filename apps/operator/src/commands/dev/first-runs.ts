@@ -1,8 +1,8 @@
 import type { Client, Explanation, KubeObject, ObjectRef } from "@coxswain/core";
 import { until } from "@coxswain/core/testing";
+import { askOperators, explain } from "../../admin/client.ts";
 import { seenRequests, WRITES } from "../../project/seen-requests.ts";
-import { askOperators, explain } from "../why/client.ts";
-import { nameOf } from "../why/render.ts";
+import { nameOf } from "../../terminal.ts";
 import type { OperatorProcess } from "./operator-process.ts";
 
 // Long enough for an event to reach the operator and for a run to begin, also on a busy machine.
@@ -10,7 +10,7 @@ const IDLE_LIMIT = 3000;
 const UNKNOWN_LIMIT = 30_000;
 
 /** Waits until this operator has run the resource. Where its `startup` gives it no reason to, it is asked to. */
-export function firstRun(
+export function waitForFirstRun(
   resource: ObjectRef,
   client: Client,
   { whyPort, ended }: OperatorProcess,
@@ -36,7 +36,11 @@ export function firstRun(
 }
 
 /** The objects that a resource owns, among the kinds that runs have written. */
-export async function madeFor(owner: KubeObject, client: Client, { whyPort }: OperatorProcess): Promise<KubeObject[]> {
+export async function listOwned(
+  owner: KubeObject,
+  client: Client,
+  { whyPort }: OperatorProcess,
+): Promise<KubeObject[]> {
   const writes = (await askOperators("/metrics", { whyPort }))
     .flatMap(seenRequests)
     .filter(({ source, verb, resource }) => source === "run" && WRITES.includes(verb) && !resource.includes("/"));

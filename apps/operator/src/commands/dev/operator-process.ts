@@ -1,8 +1,8 @@
 import type { Environment } from "@coxswain/core";
 import { freePort, until } from "@coxswain/core/testing";
 import { execa } from "execa";
-import { temporaryScratch } from "../../scratch.ts";
-import { announce } from "../why/announcements.ts";
+import { announce } from "../../admin/announcements.ts";
+import { createScratch } from "../../scratch.ts";
 import type { DevFlags } from "./command.ts";
 
 export interface OperatorProcess extends AsyncDisposable {
@@ -16,7 +16,7 @@ export interface OperatorProcess extends AsyncDisposable {
 /** `coxswain run` as a child, so that a restart forgets every module that a handler or plugin has loaded. */
 export async function spawnOperator(flags: DevFlags, runFlags: string[], env: Environment): Promise<OperatorProcess> {
   const [whyPort, probePort] = [await freePort(), await freePort()];
-  const scratch = await temporaryScratch();
+  const scratch = await createScratch();
   // The operator announces itself in its own scratch root, where `coxswain why` does not look.
   const withdraw = await announce(whyPort);
   const args = [

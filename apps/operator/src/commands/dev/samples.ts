@@ -1,28 +1,28 @@
 import { type KubeObject, type Manifest, refOf } from "@coxswain/core";
 import type { Cluster } from "@coxswain/core/testing";
+import { renderExplanation } from "../../admin/explanation.ts";
 import { isOfKind, readSamples } from "../../project/manifests.ts";
-import { paintFor } from "../../terminal.ts";
-import { nameOf, renderExplanation } from "../why/render.ts";
-import { firstRun, madeFor } from "./first-runs.ts";
+import { nameOf, paintFor } from "../../terminal.ts";
+import { type DevContext, say } from "./context.ts";
+import { listOwned, waitForFirstRun } from "./first-runs.ts";
 import type { OperatorProcess } from "./operator-process.ts";
-import { type Session, say } from "./session.ts";
 
 /** Creates the samples, and shows each one's first run and what that made. Resolves to whether all succeeded. */
-export async function showSamples(session: Session, operator: OperatorProcess): Promise<boolean> {
-  const { cluster, watches, kubectl } = session;
+export async function showSamples(context: DevContext, operator: OperatorProcess): Promise<boolean> {
+  const { cluster, watches, kubectl } = context;
   const paint = paintFor(process.stdout);
   const kind = watches.find(({ enabled }) => enabled)?.kind.toLowerCase() ?? "crd";
   const invite = () => say(`play along:  ${kubectl} get ${kind} -A`);
   // Now, for those whose first run fails or takes minutes, and again when the log has scrolled it away.
   invite();
   await operator.ready();
-  const samples = watched(await installSamples(cluster), session);
+  const samples = keepWatched(await installSamples(cluster), context);
   if (samples.length === 0) throw new Error("config/samples/, samples/ and sample.yaml hold nothing of a watched kind");
 
   let succeeded = true;
   for (const sample of samples) {
-    const explanation = await firstRun(refOf(sample), cluster.client, operator);
-    const made = (await madeFor(sample, cluster.client, operator)).map((object) => `  ${nameOf(refOf(object))}`);
+    const explanation = await waitForFirstRun(refOf(sample), cluster.client, operator);
+    const made = (await listOwned(sample, cluster.client, operator)).map((object) => `  ${nameOf(refOf(object))}`);
     const owns = made.length > 0 ? ["", paint("bold", "It owns"), ...made] : [];
     console.log(["", renderExplanation(explanation, Date.now(), paint), ...owns, ""].join("\n"));
     succeeded &&= explanation.runs.every(({ result }) => result === "succeeded" || result === "running");
@@ -32,17 +32,17 @@ export async function showSamples(session: Session, operator: OperatorProcess): 
 }
 
 /** After a save. What the user has done to the samples in the cluster stays, unless `reapply` is set. */
-export async function rerunSamples(session: Session, operator: OperatorProcess, reapply: boolean): Promise<void> {
-  const { cluster } = session;
+export async function rerunSamples(context: DevContext, operator: OperatorProcess, reapply: boolean): Promise<void> {
+  const { cluster } = context;
   await operator.ready();
   if (reapply) await installSamples(cluster);
-  for (const sample of watched(await readSamples(), session)) {
+  for (const sample of keepWatched(await readSamples(), context)) {
     const stored = await cluster.client.get(refOf(sample));
-    if (stored) await firstRun(refOf(stored), cluster.client, operator);
+    if (stored) await waitForFirstRun(refOf(stored), cluster.client, operator);
   }
 }
 
-function watched<Sample extends Manifest | KubeObject>(samples: Sample[], { watches }: Session): Sample[] {
+function keepWatched<Sample extends Manifest | KubeObject>(samples: Sample[], { watches }: DevContext): Sample[] {
   return samples.filter((sample) => watches.some((watch) => watch.enabled && isOfKind(sample, watch)));
 }
 

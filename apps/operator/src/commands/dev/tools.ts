@@ -6,7 +6,7 @@ import { installTools, toolsets } from "@coxswain/core/testing";
 import type { Watch } from "@coxswain/watches";
 import { usesAnsible } from "../../project/load.ts";
 import type { DevFlags } from "./command.ts";
-import { say } from "./session.ts";
+import { say } from "./context.ts";
 
 export interface Tools {
   binDir: string;

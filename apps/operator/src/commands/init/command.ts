@@ -21,8 +21,8 @@ const kind = matching(
   "up to 50 letters and digits that start with a capital, such as WebSite",
 );
 
-export function defineInit(program: Command): void {
-  program
+export function defineInit(program: Command): Command {
+  return program
     .command("init")
     .summary("write a working project")
     .description(
@@ -31,6 +31,5 @@ export function defineInit(program: Command): void {
     .argument("[folder]", "made if it is missing", ".")
     .addOption(flag("--language <name>", "ansible or typescript", oneOf("ansible", "typescript"), "ansible"))
     .addOption(flag("--group <domain>", "the API group of the new kind", group, "apps.example.com"))
-    .addOption(flag("--kind <name>", "the new kind", kind, "Greeting"))
-    .action(async (folder, flags) => (await import("./init.ts")).init(folder, flags));
+    .addOption(flag("--kind <name>", "the new kind", kind, "Greeting"));
 }

@@ -4,7 +4,7 @@ import type { Answer } from "./answer.ts";
 import { bodyOf } from "./dry-request.ts";
 
 /** Without `before` the object would be created, and without `after` deleted. */
-export interface Change {
+export interface PlannedChange {
   before?: KubeObject;
   after?: KubeObject;
   /** It builds on another planned change, and so was worked out here. */
@@ -18,7 +18,7 @@ export interface Change {
 export function localAnswer(
   request: ApiRequest,
   { verb }: RequestTarget,
-  { earlier, inNewNamespace, status }: { earlier?: Change; inNewNamespace: boolean; status: number },
+  { earlier, inNewNamespace, status }: { earlier?: PlannedChange; inNewNamespace: boolean; status: number },
 ): Answer | undefined {
   const sent = bodyOf(request);
   const planned = earlier?.after;

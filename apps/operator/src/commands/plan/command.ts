@@ -6,7 +6,7 @@ export interface PlanFlags extends ProjectFlags {
   namespace?: string;
 }
 
-export function definePlan(program: Command): void {
+export function definePlan(program: Command): Command {
   const command = program
     .command("plan")
     .summary("show what a run would change in the cluster, and change nothing there")
@@ -16,7 +16,7 @@ export function definePlan(program: Command): void {
     )
     .argument("<file>", "a YAML or JSON file with one resource of a watched kind")
     .option("-n, --namespace <name>", "for a resource that names none (default: the kubeconfig's)")
-    .option("--kubeconfig <path>", "default: KUBECONFIG, the pod's service account, ~/.kube/config")
-    .action(async (file, flags) => (await import("./plan.ts")).plan(file, flags));
+    .option("--kubeconfig <path>", "default: KUBECONFIG, the pod's service account, ~/.kube/config");
   for (const option of [...projectFlags(), ...ansibleFlags()]) command.addOption(option);
+  return command;
 }

@@ -11,8 +11,8 @@ import {
 import { createLogger } from "../../log/logger.ts";
 import { loadProject, withProjectRoles } from "../../project/load.ts";
 import { isOfKind } from "../../project/manifests.ts";
-import { temporaryScratch } from "../../scratch.ts";
-import { stopSignal } from "../../signals.ts";
+import { createScratch } from "../../scratch.ts";
+import { listenForStop } from "../../signals.ts";
 import { paintFor } from "../../terminal.ts";
 import type { PlanFlags } from "./command.ts";
 import { Preview } from "./preview.ts";
@@ -35,19 +35,19 @@ export async function plan(file: string, flags: PlanFlags): Promise<void> {
   const preview = new Preview();
   const connection = connect(cluster, project.env);
   const client = new Client(preview.intercept(connection.transport), undefined, flags.namespace ?? cluster.namespace);
-  const object = await asItWouldBeStored(resource, client).finally(() => connection.close());
+  const object = await previewResource(resource, client).finally(() => connection.close());
 
-  await using scratch = await temporaryScratch();
+  await using scratch = await createScratch();
   const own = watches.filter((watch) => isOfKind(object, watch));
   const options = { ...project, watches: own, cluster, log, scratchDir: scratch.dir, intercept: preview.intercept };
-  const outcome = await runOnce(options, object, stopSignal());
+  const outcome = await runOnce(options, object, listenForStop());
 
   console.log(renderPlan(preview, paintFor(process.stdout)));
   if (!outcome.ok) throw new Error(`the run failed, so the plan is incomplete: ${outcome.message}`);
 }
 
 /** Lets the server validate the resource and fill in its defaults. One that exists keeps its identity and status. */
-async function asItWouldBeStored(resource: Manifest, client: Client): Promise<KubeObject> {
+async function previewResource(resource: Manifest, client: Client): Promise<KubeObject> {
   const live = resource.metadata.name ? await client.get(refOf(resource)) : undefined;
   if (!live) return client.create({ ...resource, metadata: { ...resource.metadata, resourceVersion: undefined } });
   const labels = { ...live.metadata.labels, ...resource.metadata.labels };

@@ -5,19 +5,21 @@ import {
   type KubeObject,
   parseTarget,
   type RequestTarget,
+  SecretMask,
   type Transport,
 } from "@coxswain/core";
 import { type Answer, objectIn, readAnswer, refusal, respond } from "./answer.ts";
-import { type Change, localAnswer } from "./change.ts";
+import { localAnswer, type PlannedChange } from "./change.ts";
 import { asDryRun, bodyOf, forJson, hasNoDryRun, isRead } from "./dry-request.ts";
-import { Secrets } from "./secrets.ts";
+import { secretsIn } from "./secrets.ts";
 
 /** Stands between a run and the API server: lets no write take effect, and notes what each would have done. */
 export class Preview {
-  readonly changes = new Map<string, Change>();
+  readonly changes = new Map<string, PlannedChange>();
   /** Requests that have no dry run, or none that shows a diff. */
   readonly omitted = new Set<string>();
-  readonly secrets = new Secrets();
+  /** Holds every Secret that the run has read or planned. */
+  readonly mask = new SecretMask();
 
   readonly intercept =
     (next: Transport): Transport =>
@@ -63,7 +65,7 @@ export class Preview {
     const written = target.verb === "delete" ? undefined : objectIn(result);
     const after = isStatus && earlier?.after ? { ...earlier.after, status: written?.status } : written;
     const unchecked = earlier?.unchecked || (local !== undefined && !isStatus);
-    this.secrets.learn(after);
+    for (const secret of secretsIn(after)) this.mask.add(secret);
     this.changes.set(key, { before: earlier ? earlier.before : stored, after, unchecked });
     return result;
   }
@@ -85,7 +87,7 @@ export class Preview {
 
   async #send(request: ApiRequest, next: Transport): Promise<Answer> {
     const answer = await readAnswer(await next(request));
-    this.secrets.learn(answer.value);
+    for (const secret of secretsIn(answer.value)) this.mask.add(secret);
     return answer;
   }
 }

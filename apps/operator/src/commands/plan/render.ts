@@ -1,10 +1,10 @@
 import { type KubeObject, refOf } from "@coxswain/core";
 import { structuredPatch } from "diff";
 import { stringify } from "yaml";
-import { type Paint, printable } from "../../terminal.ts";
-import { nameOf } from "../why/render.ts";
-import type { Change } from "./change.ts";
+import { nameOf, type Paint, printable } from "../../terminal.ts";
+import type { PlannedChange } from "./change.ts";
 import type { Preview } from "./preview.ts";
+import { hideSecrets } from "./secrets.ts";
 
 const SET_BY_SERVER = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"];
 // It repeats the whole object, a Secret's values included.
@@ -13,9 +13,9 @@ const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const LIMITS = `A dry run holds back only what goes through the run's Kubernetes access. Shell tasks, HTTP calls and files
 were carried out for real, and are not shown. No controller reacts to a planned object, and lists do not include it.`;
 
-export function renderPlan({ changes, omitted, secrets }: Preview, paint: Paint): string {
+export function renderPlan({ changes, omitted, mask }: Preview, paint: Paint): string {
   const text = (object?: KubeObject, earlier?: KubeObject) =>
-    object ? stringify(secrets.hide(withoutNoise(object), earlier), { lineWidth: 0, sortMapEntries: true }) : "";
+    object ? stringify(hideSecrets(mask, withoutNoise(object), earlier), { lineWidth: 0, sortMapEntries: true }) : "";
   const counts = { create: 0, change: 0, delete: 0 };
   const sections = [...changes.values()].flatMap((change) => {
     const { before, after } = change;
@@ -35,7 +35,7 @@ export function renderPlan({ changes, omitted, secrets }: Preview, paint: Paint)
   ].join("\n\n");
 }
 
-const actionOf = ({ before, after }: Change) => (before && after ? "change" : after ? "create" : "delete");
+const actionOf = ({ before, after }: PlannedChange) => (before && after ? "change" : after ? "create" : "delete");
 
 function withoutNoise(object: KubeObject): KubeObject {
   const { [LAST_APPLIED]: _, ...annotations } = object.metadata.annotations ?? {};

@@ -1,48 +1,28 @@
-import { isRecord, type KubeObject } from "@coxswain/core";
+import { isRecord, type KubeObject, type SecretMask } from "@coxswain/core";
 
-// Masking a shorter value, such as "true", would blot out words all over the diff.
-const SHORTEST = 6;
+/** The Secrets in an answer of the API server. */
+export function secretsIn(answer: unknown): unknown[] {
+  if (!isRecord(answer)) return [];
+  if (answer.kind === "SecretList" && Array.isArray(answer.items)) return answer.items;
+  return answer.kind === "Secret" ? [answer] : [];
+}
 
-/** Keeps the values of Secrets out of a diff: in the Secrets, and wherever a run has copied them. */
-export class Secrets {
-  readonly #values = new Set<string>();
-
-  learn(object: unknown): void {
-    if (!isRecord(object)) return;
-    const isList = object.kind === "SecretList" && Array.isArray(object.items);
-    const secrets = isList ? (object.items as KubeObject[]) : object.kind === "Secret" ? [object] : [];
-    for (const encoded of secrets.flatMap((secret) => Object.values(dataOf(secret)))) {
-      const plain = Buffer.from(encoded, "base64").toString().trim();
-      if (plain.length >= SHORTEST) this.#values.add(plain).add(encoded);
-    }
-  }
-
-  /** A copy that is safe to show. A Secret's values that differ from those in `earlier` say so. */
-  hide(object: KubeObject, earlier?: KubeObject): unknown {
-    const longestFirst = [...this.#values].sort((a, b) => b.length - a.length);
-    const mask = (value: unknown): unknown => {
-      if (typeof value === "string")
-        return longestFirst.reduce((text, secret) => text.replaceAll(secret, "(hidden)"), value);
-      if (Array.isArray(value)) return value.map(mask);
-      return isRecord(value)
-        ? Object.fromEntries(Object.entries(value).map(([key, part]) => [key, mask(part)]))
-        : value;
-    };
-    if (object.kind !== "Secret") return mask(object);
-    const old = dataOf(earlier ?? {});
-    const data = Object.entries(dataOf(object)).map(([key, value]) => [
-      key,
-      key in old && old[key] !== value ? "(hidden, changed)" : "(hidden)",
-    ]);
-    return mask({ ...object, stringData: undefined, data: Object.fromEntries(data) });
-  }
+/** A copy that is safe to show. A Secret's values that differ from those in `earlier` say so. */
+export function hideSecrets(mask: SecretMask, object: KubeObject, earlier?: KubeObject): unknown {
+  if (object.kind !== "Secret") return mask.applyDeep(object);
+  const old = dataOf(earlier ?? {});
+  const data = [...dataOf(object)].map(([key, value]) => [
+    key,
+    old.has(key) && old.get(key) !== value ? "(hidden, changed)" : "(hidden)",
+  ]);
+  return { ...mask.applyDeep({ ...object, data: undefined, stringData: undefined }), data: Object.fromEntries(data) };
 }
 
 /** In base64, as the server would store it. */
-function dataOf({ data, stringData }: Record<string, unknown>): Record<string, string> {
+function dataOf({ data, stringData }: Record<string, unknown>): Map<string, string> {
   const entries = (map: unknown) => Object.entries(isRecord(map) ? map : {});
-  return Object.fromEntries([
-    ...entries(data).map(([key, value]) => [key, String(value)]),
-    ...entries(stringData).map(([key, value]) => [key, Buffer.from(String(value)).toString("base64")]),
+  return new Map([
+    ...entries(data).map(([key, value]) => [key, String(value)] as const),
+    ...entries(stringData).map(([key, value]) => [key, Buffer.from(String(value)).toString("base64")] as const),
   ]);
 }

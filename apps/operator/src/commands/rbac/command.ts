@@ -13,7 +13,7 @@ Examples:
   coxswain rbac > config/rbac/role.yaml      while coxswain dev runs in another terminal
   kubectl exec deploy/my-operator -- coxswain rbac --leader-elect`;
 
-export function defineRbac(program: Command): void {
+export function defineRbac(program: Command): Command {
   const command = program
     .command("rbac")
     .summary("print the least RBAC rules that the operator needs")
@@ -21,7 +21,7 @@ export function defineRbac(program: Command): void {
     .option("--name <name>", "of the roles (default: the project's folder)")
     .option("--metrics <files...>", "saved output of an operator's /metrics, in place of asking one")
     .option("--leader-elect", "include the Leases of leader election and shards")
-    .addHelpText("after", EXAMPLES)
-    .action(async (flags) => (await import("./rbac.ts")).rbac(flags));
+    .addHelpText("after", EXAMPLES);
   for (const option of [...projectFlags(), ...findFlags()]) command.addOption(option);
+  return command;
 }

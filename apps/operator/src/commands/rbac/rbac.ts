@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { loadWatches } from "@coxswain/watches";
+import { askOperators } from "../../admin/client.ts";
 import { environmentOf } from "../../project/load.ts";
 import { readDefinitions } from "../../project/manifests.ts";
 import { seenRequests } from "../../project/seen-requests.ts";
-import { askOperators } from "../why/client.ts";
 import type { RbacFlags } from "./command.ts";
 import { grantsFor } from "./grants.ts";
 import { renderRoles } from "./roles.ts";

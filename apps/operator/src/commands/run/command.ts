@@ -2,7 +2,6 @@ import { type Command, Option } from "commander";
 import { type LogFlags, logFlags } from "../../flags/logging.ts";
 import { ansibleFlags, type ProjectFlags, projectFlags } from "../../flags/project.ts";
 import { type Address, address, duration, flag, integer, port, toggle } from "../../flags/values.ts";
-import { economizeMemory } from "./memory.ts";
 
 /** Durations are in milliseconds. */
 export interface RunFlags extends ProjectFlags, LogFlags {
@@ -29,6 +28,11 @@ export interface RunFlags extends ProjectFlags, LogFlags {
   leaderElectLeaseDuration: number;
   leaderElectRenewDeadline: number;
   shards?: number;
+}
+
+interface DeprecatedFlags {
+  metricsAddr?: Address | false;
+  enableLeaderElection?: boolean;
 }
 
 const runningFlags = () => [
@@ -78,7 +82,7 @@ Environment:
   ANSIBLE_VERBOSITY_<KIND>_<GROUP>           wins over the flag
   ANSIBLE_DEBUG_LOGS                         true logs each run's whole output`;
 
-export function defineRun(program: Command): void {
+export function defineRun(program: Command): Command {
   const command = program.command("run").description("run the operator, with ansible-operator's flags");
   const groups = {
     "Project:": projectFlags(),
@@ -92,11 +96,11 @@ export function defineRun(program: Command): void {
     for (const option of options) command.addOption(option.helpGroup(heading));
   }
   for (const option of compatibilityFlags()) command.addOption(option.hideHelp());
+  return command.addHelpText("after", ENVIRONMENT);
+}
 
-  command.addHelpText("after", ENVIRONMENT).action(async ({ metricsAddr, enableLeaderElection, ...flags }) => {
-    economizeMemory();
-    const { run } = await import("./run.ts");
-    const metricsBindAddress = metricsAddr ?? flags.metricsBindAddress;
-    await run({ ...flags, metricsBindAddress, leaderElect: flags.leaderElect ?? enableLeaderElection });
-  });
+/** Moves the values of deprecated flags to the flags that replace them. */
+export function resolveAliases({ metricsAddr, enableLeaderElection, ...flags }: RunFlags & DeprecatedFlags): RunFlags {
+  const metricsBindAddress = metricsAddr ?? flags.metricsBindAddress;
+  return { ...flags, metricsBindAddress, leaderElect: flags.leaderElect ?? enableLeaderElection };
 }

@@ -1,5 +1,6 @@
 import { type Client, type Logger, messageOf } from "@coxswain/core";
-import type { Reply, Route } from "../../http/serve.ts";
+import type { MiddlewareHandler } from "hono";
+import { LRUCache } from "lru-cache";
 
 interface User {
   username: string;
@@ -8,14 +9,19 @@ interface User {
   extra?: Record<string, string[]>;
 }
 
+interface Refusal {
+  status: 401 | 403 | 500;
+  text: string;
+}
+
 /** How long a token that was allowed is believed without asking again. */
-const MEMORY = 60_000;
+const TRUSTED_FOR = 60_000;
 const TIMEOUT = 10_000;
-const UNAUTHORIZED: Reply = { status: 401, body: "Unauthorized\n" };
+const UNAUTHORIZED: Refusal = { status: 401, text: "Unauthorized\n" };
 
 /** Lets only those through whose bearer token the cluster knows, and whom RBAC allows to `get` /metrics. */
-export function requireRbac(route: Route, client: Client, log: Logger): Route {
-  const allowed = new Set<string>();
+export function requireRbac(client: Client, log: Logger): MiddlewareHandler {
+  const allowed = new LRUCache<string, true>({ max: 100, ttl: TRUSTED_FOR });
 
   async function review<Status>(apiVersion: string, kind: string, spec: object): Promise<Status> {
     const { status } = await client.request<{ status: Status }>({
@@ -28,7 +34,8 @@ export function requireRbac(route: Route, client: Client, log: Logger): Route {
     return status;
   }
 
-  async function refusalOf(token: string): Promise<Reply | undefined> {
+  async function findRefusal(token: string): Promise<Refusal | undefined> {
+    if (allowed.has(token)) return undefined;
     const { authenticated, user } = await review<{ authenticated?: boolean; user: User }>(
       "authentication.k8s.io/v1",
       "TokenReview",
@@ -38,21 +45,19 @@ export function requireRbac(route: Route, client: Client, log: Logger): Route {
     const { username, ...rest } = user;
     const question = { ...rest, user: username, nonResourceAttributes: { path: "/metrics", verb: "get" } };
     const answer = await review<{ allowed: boolean }>("authorization.k8s.io/v1", "SubjectAccessReview", question);
-    if (!answer.allowed) return { status: 403, body: `Authorization denied for user ${username}\n` };
-    allowed.add(token);
-    setTimeout(() => allowed.delete(token), MEMORY).unref();
+    if (!answer.allowed) return { status: 403, text: `Authorization denied for user ${username}\n` };
+    allowed.set(token, true);
     return undefined;
   }
 
-  function failure(error: unknown): Reply {
+  function reportFailure(error: unknown): Refusal {
     log.error(`Cannot check who asks for metrics: ${messageOf(error)}`);
-    return { status: 500, body: "The token could not be checked; the operator's log says why\n" };
+    return { status: 500, text: "The token could not be checked; the operator's log says why\n" };
   }
 
-  return async (query, request) => {
-    const token = /^bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-    if (!token) return UNAUTHORIZED;
-    const refusal = allowed.has(token) ? undefined : await refusalOf(token).catch(failure);
-    return refusal ?? route(query, request);
+  return async (c, next) => {
+    const token = /^bearer +(\S+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+    const refusal = token ? await findRefusal(token).catch(reportFailure) : UNAUTHORIZED;
+    return refusal ? c.text(refusal.text, refusal.status) : next();
   };
 }

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { Client, type ClusterConfig, connect, type Environment, type Logger } from "@coxswain/core";
 import type { Registry } from "prom-client";
-import { type Listener, listen, metricsReply, type Route, router } from "../../http/serve.ts";
+import { createApp, createMetricsHandler, type Listener, listen, toRequestListener } from "../../http/serve.ts";
 import type { RunFlags } from "./command.ts";
 import { requireRbac } from "./metrics-access.ts";
 
@@ -14,9 +14,10 @@ export async function serveMetrics(
     throw new Error("--metrics-require-rbac needs --metrics-secure, or tokens would travel in the clear");
   }
   if (!flags.metricsBindAddress) return undefined;
-  const open: Route = () => metricsReply(metrics);
   const connection = flags.metricsRequireRbac ? connect(cluster, env) : undefined;
-  const routes = router({ "/metrics": connection ? requireRbac(open, new Client(connection.transport), log) : open });
+  const app = createApp();
+  if (connection) app.use("/metrics", requireRbac(new Client(connection.transport), log));
+  const routes = toRequestListener(app.all("/metrics", createMetricsHandler(metrics)));
   const server = flags.metricsSecure
     ? await (await import("./metrics-tls.ts")).createTlsServer(routes, { http2: flags.enableHttp2, log })
     : createServer(routes);

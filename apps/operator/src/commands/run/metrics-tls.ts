@@ -22,7 +22,7 @@ const TEN_YEARS = 10 * 365 * 24 * 3_600_000;
 /** An HTTPS server with the mounted certificate, read again when it is renewed, or else with a self-signed one. */
 export async function createTlsServer(routes: RequestListener, { http2, log }: { http2?: boolean; log: Logger }) {
   const isMounted = existsSync(FILES.cert);
-  const pair = isMounted ? readPair() : await selfSigned();
+  const pair = isMounted ? readPair() : await createSelfSignedPair();
   const server = http2 ? createHttp2Server(pair, routes) : createServer(pair, routes);
   if (!isMounted) return server;
   const renew = () => {
@@ -49,7 +49,7 @@ function readPair(): KeyPair {
   }
 }
 
-async function selfSigned(): Promise<KeyPair> {
+async function createSelfSignedPair(): Promise<KeyPair> {
   const options = { keyType: "ec", algorithm: "sha256", notAfterDate: new Date(Date.now() + TEN_YEARS) } as const;
   const { cert, private: key } = await generate([{ name: "commonName", value: "localhost" }], options);
   return { cert, key };

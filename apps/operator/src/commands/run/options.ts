@@ -7,7 +7,7 @@ import { leadershipOf } from "./leadership.ts";
 const PROXY_PORT = 8888;
 
 /** Turns flags, environment and project into what core needs. */
-export async function operatorOptions(flags: RunFlags, log: Logger) {
+export async function loadOperatorOptions(flags: RunFlags, log: Logger) {
   const project = await loadProject(flags, log);
   const { env } = project;
   const namespaces = [...new Set(env.WATCH_NAMESPACE?.split(",").map((name) => name.trim()))].filter(Boolean);

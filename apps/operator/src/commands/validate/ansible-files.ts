@@ -18,8 +18,8 @@ export async function readAnsibleFiles({ runner }: Watch): Promise<AnsibleFile[]
   const entries = [options, options.finalizer ?? {}];
   const playbooks = entries.flatMap(({ playbook }) => playbook ?? []);
   const roleParents = playbooks.flatMap((playbook) => [join(process.cwd(), "roles"), join(dirname(playbook), "roles")]);
-  const roles = [...entries.flatMap(({ role }) => role ?? []), ...(await pathsIn(roleParents, false))];
-  const inRoles = await pathsIn(
+  const roles = [...entries.flatMap(({ role }) => role ?? []), ...(await listFolders(roleParents, false))];
+  const inRoles = await listFolders(
     roles.flatMap((role) => ROLE_FOLDERS.map((name) => join(role, name))),
     true,
   );
@@ -30,7 +30,7 @@ export async function readAnsibleFiles({ runner }: Watch): Promise<AnsibleFile[]
   return files;
 }
 
-async function pathsIn(folders: string[], recursive: boolean): Promise<string[]> {
+async function listFolders(folders: string[], recursive: boolean): Promise<string[]> {
   const lists = folders.filter(existsSync).map(async (folder) => {
     const names = await readdir(folder, { recursive }).catch(() => []);
     return names.sort().map((name) => join(folder, name));
@@ -39,7 +39,7 @@ async function pathsIn(folders: string[], recursive: boolean): Promise<string[]>
 }
 
 /** Warnings only: Ansible's parser takes a few things that the YAML standard does not. */
-export function syntaxProblems(files: AnsibleFile[]): Problem[] {
+export function checkSyntax(files: AnsibleFile[]): Problem[] {
   return [...new Map(files.map(({ path, text }) => [path, text]))].flatMap(([file, text]) => {
     const lineCounter = new LineCounter();
     const documents = parseAllDocuments(text, {

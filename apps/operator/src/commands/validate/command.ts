@@ -5,7 +5,7 @@ export interface ValidateFlags extends ProjectFlags {
   json?: boolean;
 }
 
-export function defineValidate(program: Command): void {
+export function defineValidate(program: Command): Command {
   const command = program
     .command("validate")
     .summary("check the project without a cluster")
@@ -13,7 +13,7 @@ export function defineValidate(program: Command): void {
       "Checks watches.yaml, the YAML of roles and playbooks, handlers, plugins and CRDs, and lists the differences " +
         "from ansible-operator that touch these watches. Handlers and plugins are imported. Exits with 1 on an error.",
     )
-    .option("--json", "print { valid, watches, problems, differences } as JSON")
-    .action(async (flags) => (await import("./validate.ts")).validate(flags));
+    .option("--json", "print { valid, watches, problems, differences } as JSON");
   for (const option of projectFlags()) command.addOption(option);
+  return command;
 }

@@ -3,7 +3,7 @@ import { type Definition, definitionOf, readDefinitions, readSamples } from "../
 import { problemAt, problemsIn } from "../../project/problem.ts";
 
 /** Holds the watches against the CRDs that the project has. A kind of another group may be defined elsewhere. */
-export async function definitionProblems(watches: Watch[]): Promise<readonly Problem[]> {
+export async function checkDefinitions(watches: Watch[]): Promise<readonly Problem[]> {
   let definitions: Definition[];
   try {
     [definitions] = await Promise.all([readDefinitions(), readSamples()]);
@@ -12,12 +12,12 @@ export async function definitionProblems(watches: Watch[]): Promise<readonly Pro
   }
 
   return watches.flatMap((watch) => {
-    const found = watch.enabled ? mismatch(watch, definitions) : undefined;
+    const found = watch.enabled ? findMismatch(watch, definitions) : undefined;
     return found ? problemAt(watches, watch, [found.key], found.problem) : [];
   });
 }
 
-function mismatch(
+function findMismatch(
   watch: Watch,
   definitions: Definition[],
 ): { key: string; problem: Omit<Problem, "path"> } | undefined {

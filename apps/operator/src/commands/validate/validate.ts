@@ -1,12 +1,12 @@
 import { typeOf } from "@coxswain/core/objects";
-import { formatProblem, loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
+import { loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
 import { environmentOf, usesAnsible } from "../../project/load.ts";
-import { counted, type Paint, paintFor, printable } from "../../terminal.ts";
-import { readAnsibleFiles, syntaxProblems } from "./ansible-files.ts";
+import { counted, type Paint, paintFor, renderProblem } from "../../terminal.ts";
+import { checkSyntax, readAnsibleFiles } from "./ansible-files.ts";
 import type { ValidateFlags } from "./command.ts";
-import { definitionProblems } from "./definitions.ts";
+import { checkDefinitions } from "./definitions.ts";
 import { type Difference, differencesFor } from "./differences.ts";
-import { runnerProblems } from "./runners.ts";
+import { checkEachRunner } from "./runners.ts";
 
 interface Findings {
   watches: Watch[];
@@ -44,9 +44,9 @@ async function examine(flags: ValidateFlags): Promise<Findings> {
       .map(async (watch) => ({ watch, files: await readAnsibleFiles(watch) })),
   );
   problems.push(
-    ...syntaxProblems(ansible.flatMap(({ files }) => files)),
-    ...(await runnerProblems(watches, flags)),
-    ...(await definitionProblems(watches)),
+    ...checkSyntax(ansible.flatMap(({ files }) => files)),
+    ...(await checkEachRunner(watches, flags)),
+    ...(await checkDefinitions(watches)),
   );
   return { watches, problems, differences: differencesFor(ansible) };
 }
@@ -59,7 +59,7 @@ function render({ watches, problems, differences }: Findings, paint: Paint): str
     ...(wayBack ? [paint("dim", `    way back: ${wayBack}`)] : []),
   ]);
   const paragraphs = [
-    problems.map((problem) => printable(formatProblem(problem))),
+    problems.map(renderProblem),
     differences.length > 0
       ? [paint("bold", "If you come from ansible-operator, this differs:"), ...differenceLines]
       : [],

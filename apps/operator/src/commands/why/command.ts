@@ -6,7 +6,7 @@ export interface WhyFlags extends FindFlags {
   json?: boolean;
 }
 
-export function defineWhy(program: Command): void {
+export function defineWhy(program: Command): Command {
   const command = program
     .command("why")
     .summary("tell why a resource ran, what was ignored, and when it runs next")
@@ -14,9 +14,9 @@ export function defineWhy(program: Command): void {
     .argument("<kind/name>", "the kind may be plural, in any letter case, and followed by .group", resource)
     .option("-n, --namespace <name>", "default: any")
     .option("--json", "print a list of explanations as JSON")
-    .addHelpText("after", "\nIn a cluster:\n  kubectl exec deploy/my-operator -- coxswain why site/blog -n shop")
-    .action(async (query, flags) => (await import("./why.ts")).why(query, flags));
+    .addHelpText("after", "\nIn a cluster:\n  kubectl exec deploy/my-operator -- coxswain why site/blog -n shop");
   for (const option of findFlags()) command.addOption(option);
+  return command;
 }
 
 function resource(text: string): { kind: string; name: string } {

@@ -1,7 +1,7 @@
+import { explain, type Query } from "../../admin/client.ts";
+import { renderExplanation } from "../../admin/explanation.ts";
 import { paintFor } from "../../terminal.ts";
-import { explain, type Query } from "./client.ts";
 import type { WhyFlags } from "./command.ts";
-import { renderExplanation } from "./render.ts";
 
 export async function why(query: Query, flags: WhyFlags): Promise<void> {
   const { namespace, whyPort } = flags;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { renderExplanation } from "../src/commands/why/render.ts";
+import { renderExplanation } from "../src/admin/explanation.ts";
 import { formatDuration, plain } from "../src/terminal.ts";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");

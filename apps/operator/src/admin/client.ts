@@ -1,6 +1,6 @@
 import type { Explanation } from "@coxswain/core";
-import type { FindFlags } from "../../flags/find.ts";
-import { announcedPorts } from "./announcements.ts";
+import type { FindFlags } from "../flags/find.ts";
+import { readAnnouncedPorts } from "./announcements.ts";
 
 export interface Query {
   kind: string;
@@ -10,7 +10,7 @@ export interface Query {
 
 /** The answers of the operators that could be reached: none, when none runs. */
 export async function askOperators(path: string, { whyPort, scratchDir }: FindFlags): Promise<string[]> {
-  const ports = whyPort ? [whyPort] : await announcedPorts(scratchDir);
+  const ports = whyPort ? [whyPort] : await readAnnouncedPorts(scratchDir);
   const answers = ports.map(async (port) => {
     const response = await fetch(`http://127.0.0.1:${port}${path}`, { signal: AbortSignal.timeout(10_000) });
     return response.ok ? [await response.text()] : [];

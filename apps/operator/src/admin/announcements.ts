@@ -14,7 +14,7 @@ export async function announce(port: number, scratchDir?: string): Promise<() =>
 }
 
 /** The ports of this user's living operators. */
-export async function announcedPorts(scratchDir?: string): Promise<number[]> {
+export async function readAnnouncedPorts(scratchDir?: string): Promise<number[]> {
   const folder = folderIn(scratchDir);
   const ports: number[] = [];
   for (const name of await readdir(folder).catch(() => [])) {

@@ -1,13 +1,5 @@
-import type {
-  Explanation,
-  IgnoredCause,
-  IgnoredEvents,
-  ObjectRef,
-  Reason,
-  ReasonType,
-  RunRecord,
-} from "@coxswain/core";
-import { formatDuration, type Paint, printable, type Style } from "../../terminal.ts";
+import type { Explanation, IgnoredCause, IgnoredEvents, Reason, ReasonType, RunRecord } from "@coxswain/core";
+import { formatDuration, nameOf, type Paint, printable, type Style } from "../terminal.ts";
 
 const RESULTS: Record<RunRecord["result"], Style> = {
   running: "blue",
@@ -103,7 +95,3 @@ function renderNext(next: Explanation["next"], now: number): string {
 }
 
 const at = (paths: string[] = []) => (paths.length > 0 ? ` at ${paths.join(", ")}` : "");
-
-export function nameOf({ kind, namespace, name }: ObjectRef): string {
-  return printable(`${kind} ${namespace ? `${namespace}/` : ""}${name}`);
-}

@@ -1,9 +1,10 @@
 import type { Cluster } from "@coxswain/core/testing";
 import type { Watch } from "@coxswain/watches";
-import { paintFor, printable, type Style } from "../../terminal.ts";
+import { paintFor, printableLines, type Style } from "../../terminal.ts";
 import type { OperatorProcess } from "./operator-process.ts";
 
-export interface Session {
+/** What the steps of `dev` share. */
+export interface DevContext {
   cluster: Cluster;
   watches: Watch[];
   /** Aborts on Ctrl-C. */
@@ -16,5 +17,5 @@ export interface Session {
 /** A line of `dev` itself, among those of the operator. */
 export function say(message: string, style: Style = "bold"): void {
   const paint = paintFor(process.stdout);
-  console.log(`${paint("magenta", "dev")} ${paint(style, printable(message))}`);
+  console.log(`${paint("magenta", "dev")} ${paint(style, printableLines(message))}`);
 }
