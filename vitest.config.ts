@@ -32,6 +32,17 @@ export default defineConfig({
           hookTimeout: 180_000,
         },
       },
+      {
+        test: {
+          name: "types",
+          typecheck: {
+            enabled: true,
+            only: true,
+            include: ["test/types/*.test-d.ts"],
+            tsconfig: "test/types/tsconfig.json",
+          },
+        },
+      },
     ],
   },
 });

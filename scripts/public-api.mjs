@@ -1,27 +1,15 @@
 // Records the declarations that the built packages export, and those that they lead to. `--check` only compares.
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { writeFileSync } from "node:fs";
 import ts from "typescript";
+import { entries, loadModules } from "./entries.mjs";
 
 const RECORD = "public-api.txt";
 // The models of Kubernetes' own kinds, which runner-js copies.
 const FOREIGN = /^V\d\w+$/;
 
-const entries = readdirSync("packages").flatMap((folder) => {
-  const { name, exports } = JSON.parse(readFileSync(`packages/${folder}/package.json`, "utf8"));
-  const dir = resolve("packages", folder);
-  return Object.entries(exports)
-    .filter(([, { types }]) => types)
-    .map(([path, { types }]) => ({ name: name + path.slice(1), dir, file: resolve(dir, types) }));
-});
-const program = ts.createProgram(
-  entries.map(({ file }) => file),
-  { module: ts.ModuleKind.NodeNext, types: [], noLib: true },
-);
-const checker = program.getTypeChecker();
+const { checker, exportsOf, targetOf } = loadModules(entries.map(({ types }) => types));
 const printer = ts.createPrinter({ removeComments: true });
-const targetOf = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol);
 const seen = new Set();
 
 function declarationsOf(symbol, dir) {
@@ -40,8 +28,8 @@ function declarationsOf(symbol, dir) {
   return texts;
 }
 
-const sections = entries.map(({ name, dir, file }) => {
-  const exported = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)));
+const sections = entries.map(({ name, dir, types }) => {
+  const exported = exportsOf(types);
   const names = exported.map((symbol) => `export ${symbol.name}`).sort();
   const declarations = exported.flatMap((symbol) => declarationsOf(targetOf(symbol), dir)).sort();
   return [`# ${name}`, names.join("\n"), ...declarations].join("\n\n").replace(/^ +private .*\n/gm, "");
