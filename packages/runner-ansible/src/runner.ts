@@ -1,20 +1,20 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, type ObjectRef, type Outcome, type Run, type Runner, type RunnerHost } from "@coxswain/core";
-import type { Commons } from "./commons.ts";
 import { follow } from "./engines/channel.ts";
 import type { Channel, Engine } from "./engines/engine.ts";
-import { fingerprintOf } from "./input/fingerprint.ts";
+import { computeFingerprint } from "./input/fingerprint.ts";
 import { type Content, contentOf, type Job, writeJob } from "./input/job.ts";
-import { annotatedNumber, MAX_VERBOSITY, verbosityOf } from "./input/numbers.ts";
-import { variablesOf } from "./input/variables.ts";
+import { chooseVerbosity, MAX_VERBOSITY, readAnnotatedNumber } from "./input/numbers.ts";
+import { buildVariables } from "./input/variables.ts";
 import type { Options } from "./options.ts";
 import { Artifacts } from "./output/artifacts.ts";
 import { parseEvent, stepOf } from "./output/events.ts";
 import { type LogPolicy, logEvent } from "./output/log.ts";
-import { Verdict } from "./output/verdict.ts";
-import { scratchTrouble, withScratchHint } from "./scratch.ts";
+import { OutcomeCollector } from "./output/outcome-collector.ts";
+import { addScratchHint, describeScratchError } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
+import type { SharedResources } from "./shared-resources.ts";
 
 /** What ansible-runner records for a run that it cancelled. */
 const CANCELLED = 254;
@@ -23,7 +23,7 @@ interface Setup {
   settings: AnsibleSettings;
   options: Options;
   host: RunnerHost;
-  commons: Commons;
+  shared: SharedResources;
 }
 
 interface Program {
@@ -43,14 +43,14 @@ export class AnsibleRunner implements Runner {
   #fingerprint?: { value?: string };
 
   static async create(setup: Setup): Promise<AnsibleRunner> {
-    const { settings, options, host, commons } = setup;
+    const { settings, options, host, shared } = setup;
     const open = async (source: { role?: string; playbook?: string }): Promise<Program> => {
-      const content = contentOf(source, commons.env, settings.args);
-      return { content, engine: await commons.engines.open(options.engine ?? settings.engine ?? "warm", content) };
+      const content = contentOf(source, shared.env, settings.args);
+      return { content, engine: await shared.engines.open(options.engine ?? settings.engine ?? "warm", content) };
     };
     const main = await open(options);
     const { finalizer } = options;
-    commons.artifacts.adopt(host.watch);
+    shared.artifacts.countExisting(host.watch);
     return new AnsibleRunner(setup, main, finalizer?.role || finalizer?.playbook ? await open(finalizer) : main);
   }
 
@@ -58,7 +58,7 @@ export class AnsibleRunner implements Runner {
     this.#setup = setup;
     this.#main = main;
     this.#finalizer = finalizer;
-    this.#verbosity = verbosityOf(setup.host, setup.settings);
+    this.#verbosity = chooseVerbosity(setup.host, setup.settings);
   }
 
   /** Reads the whole project, so it is left until someone asks. */
@@ -67,54 +67,54 @@ export class AnsibleRunner implements Runner {
     const { engine: _, maxRunnerArtifacts: __, ...relevant } = options;
     const inputs = [relevant, this.#main.content.args, host.watch.vars, host.watch.finalizer];
     this.#fingerprint ??= {
-      value: fingerprintOf([this.#main.content, this.#finalizer.content], inputs, host.scratchDir),
+      value: computeFingerprint([this.#main.content, this.#finalizer.content], inputs, host.scratchDir),
     };
     return this.#fingerprint.value;
   }
 
   async run(run: Run): Promise<Outcome> {
-    const { options, host, commons } = this.#setup;
+    const { options, host, shared } = this.#setup;
     const { content, engine } = run.finalizing ? this.#finalizer : this.#main;
-    const dir = join(commons.dir, `run-${run.id}`);
+    const dir = join(shared.dir, `run-${run.id}`);
     const removeDir = () => rm(dir, { recursive: true, force: true }).catch(() => {});
-    const verbosity = annotatedNumber(run, "verbosity", MAX_VERBOSITY);
+    const verbosity = readAnnotatedNumber(run, "verbosity", MAX_VERBOSITY);
     const input = { id: run.id, dir, verbosity: verbosity ?? this.#verbosity, kubeconfig: await run.kubeconfig() };
-    const variables = variablesOf(run, host.watch, options);
+    const variables = buildVariables(run, host.watch, options);
 
     let job: Job;
     try {
       job = writeJob(content, { ...input, variables });
     } catch (error) {
       await removeDir();
-      return { ok: false, message: scratchTrouble(host.scratchDir, error) };
+      return { ok: false, message: describeScratchError(host.scratchDir, error) };
     }
     const channel = await engine.start(job).catch(async (error) => {
       await removeDir();
       throw error;
     });
-    return this.#follow(run, channel, this.#logPolicy(run, verbosity), removeDir);
+    return this.#follow(run, channel, this.#logPolicyOf(run, verbosity), removeDir);
   }
 
   forget(resource: ObjectRef): Promise<void> {
-    const { commons, host } = this.#setup;
-    return commons.artifacts.forget(commons.artifacts.folderOf(host.watch, resource));
+    const { shared, host } = this.#setup;
+    return shared.artifacts.forget(shared.artifacts.folderOf(host.watch, resource));
   }
 
   async close(): Promise<void> {
     for (const channel of this.#alive.keys()) channel.cancel();
     await Promise.all(this.#alive.values());
-    await this.#setup.commons.close();
+    await this.#setup.shared.close();
   }
 
   async #follow(run: Run, channel: Channel, policy: LogPolicy, cleanUp: () => Promise<void>): Promise<Outcome> {
-    const { options, host, commons } = this.#setup;
-    const artifactsDir = join(commons.artifacts.folderOf(host.watch, run.object.metadata), run.id);
+    const { options, host, shared } = this.#setup;
+    const artifactsDir = join(shared.artifacts.folderOf(host.watch, run.object.metadata), run.id);
     const artifacts = new Artifacts(artifactsDir, run);
-    const verdict = new Verdict();
+    const collector = new OutcomeCollector();
     const { ended, gone } = follow(channel, (line) => {
       const event = parseEvent(line);
       const step = stepOf(event);
-      verdict.add(event);
+      collector.add(event);
       artifacts.add(event);
       if (step) run.step(step);
       logEvent(run.log, policy, event, step);
@@ -127,26 +127,28 @@ export class AnsibleRunner implements Runner {
     const ending = await ended;
     run.signal.removeEventListener("abort", channel.cancel);
     // Only a playbook that has ended in order may leave work in the background.
-    if (run.signal.aborted || !verdict.isComplete) {
+    if (run.signal.aborted || !collector.isComplete) {
       channel.cancel();
       await gone;
     }
 
     let outcome: Outcome;
     if ("code" in ending) {
-      outcome = verdict.exited(ending.code);
-      if (!outcome.ok) outcome.message = withScratchHint(host.scratchDir, outcome.message);
+      outcome = collector.outcomeOfExit(ending.code);
+      if (!outcome.ok) outcome.message = addScratchHint(host.scratchDir, outcome.message);
       artifacts.finish(outcome.ok ? "successful" : "failed", ending.code);
     } else {
-      outcome = verdict.interrupted(run.signal.aborted ? `Cancelled: ${messageOf(run.signal.reason)}` : ending.lost);
+      outcome = collector.outcomeOfInterruption(
+        run.signal.aborted ? `Cancelled: ${messageOf(run.signal.reason)}` : ending.lost,
+      );
       artifacts.finish("canceled", CANCELLED);
     }
-    const keep = annotatedNumber(run, "max-runner-artifacts") ?? options.maxRunnerArtifacts;
-    commons.artifacts.add(artifactsDir, artifacts.bytes, keep);
+    const keep = readAnnotatedNumber(run, "max-runner-artifacts") ?? options.maxRunnerArtifacts;
+    shared.artifacts.add(artifactsDir, artifacts.bytes, keep);
     return outcome;
   }
 
-  #logPolicy(run: Run, annotatedVerbosity = 0): LogPolicy {
+  #logPolicyOf(run: Run, annotatedVerbosity = 0): LogPolicy {
     const { settings, host } = this.#setup;
     return {
       events: settings.logEvents ?? "tasks",

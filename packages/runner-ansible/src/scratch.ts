@@ -2,7 +2,7 @@ import { lstatSync, mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "@coxswain/core";
 
-const TROUBLES: Record<string, string> = {
+const CAUSES: Record<string, string> = {
   ENOSPC: "is full",
   EDQUOT: "is full",
   EROFS: "is read-only",
@@ -18,7 +18,7 @@ export function makePrivateDir(scratchDir: string): string {
     mkdirSync(join(dir, "tmp"));
     return dir;
   } catch (error) {
-    throw new Error(scratchTrouble(scratchDir, error), { cause: error });
+    throw new Error(describeScratchError(scratchDir, error), { cause: error });
   }
 }
 
@@ -30,12 +30,12 @@ export function ownsArtifactRoot(scratchDir: string): boolean {
   return uid === 0 || uid === process.getuid?.();
 }
 
-export function scratchTrouble(scratchDir: string, error: unknown): string {
-  const trouble = TROUBLES[(error as NodeJS.ErrnoException).code ?? ""] ?? "cannot be used";
+export function describeScratchError(scratchDir: string, error: unknown): string {
+  const trouble = CAUSES[(error as NodeJS.ErrnoException).code ?? ""] ?? "cannot be used";
   return `The scratch folder ${scratchDir} ${trouble}: ${messageOf(error)}`;
 }
 
 /** Names the likely cause of a failure in which Ansible met a full disk. */
-export function withScratchHint(scratchDir: string, message: string): string {
+export function addScratchHint(scratchDir: string, message: string): string {
   return message.includes("[Errno 28]") ? `The scratch folder ${scratchDir} may be full: ${message}` : message;
 }

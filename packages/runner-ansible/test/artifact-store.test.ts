@@ -4,7 +4,7 @@ import { silentLogger } from "@coxswain/core";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ArtifactStore } from "../src/output/artifact-store.ts";
-import { folderWith } from "./rig.ts";
+import { folderWith } from "./support.ts";
 
 const watch = { group: "shop.example.com", version: "v1", kind: "Store" };
 const BYTES = 64 * 1024;
@@ -14,7 +14,7 @@ async function addRun(store, name, id, keep = 0) {
   mkdirSync(join(folder, id, "job_events"), { recursive: true });
   writeFileSync(join(folder, id, "stdout"), "x".repeat(BYTES));
   store.add(join(folder, id), BYTES, keep);
-  await store.settled();
+  await store.waitUntilIdle();
   return folder;
 }
 
@@ -36,8 +36,8 @@ test("removes the oldest runs of any resource past the budget, those from before
   using scratch = folderWith();
   const old = await addRun(new ArtifactStore(scratch.dir, 1e9, silentLogger), "old", "1");
   const store = new ArtifactStore(scratch.dir, BYTES * 2.5, silentLogger);
-  store.adopt(watch);
-  await store.settled();
+  store.countExisting(watch);
+  await store.waitUntilIdle();
   const second = await addRun(store, "second", "1");
   expect(existsSync(old)).toBe(true);
   await addRun(store, "third", "1");

@@ -1,9 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { fingerprintOf } from "../src/input/fingerprint.ts";
+import { computeFingerprint } from "../src/input/fingerprint.ts";
 import { contentOf } from "../src/input/job.ts";
-import { folderWith } from "./rig.ts";
+import { folderWith } from "./support.ts";
 
 test("changes with the code, the options and the variables that the code names, and with nothing else", () => {
   using project = folderWith({
@@ -13,7 +13,7 @@ test("changes with the code, the options and the variables that the code names, 
   symlinkSync(join(project.dir, "roles"), join(project.dir, "roles/a/cycle"));
   const print = (env = {}, options = {}) => {
     const content = contentOf({ role: join(project.dir, "roles/a") }, { HOME: project.dir, IMAGE: "1", ...env });
-    return fingerprintOf([content], options, "/scratch");
+    return computeFingerprint([content], options, "/scratch");
   };
   const first = print();
   expect(first).toMatch(/^[0-9a-f]{64}$/);

@@ -2,8 +2,8 @@ import { Readable } from "node:stream";
 import { expect, test, vi } from "vitest";
 import { follow } from "../src/engines/channel.ts";
 import { failureOf, parseEvent } from "../src/output/events.ts";
-import { Verdict } from "../src/output/verdict.ts";
-import { withScratchHint } from "../src/scratch.ts";
+import { OutcomeCollector } from "../src/output/outcome-collector.ts";
+import { addScratchHint } from "../src/scratch.ts";
 
 const MEBIBYTE = Buffer.alloc(1024 * 1024, "x");
 
@@ -41,14 +41,14 @@ test("takes other lines as plain output, without colours", () => {
 });
 
 test("keeps only the exception of a traceback, and names a full scratch folder", () => {
-  const verdict = new Verdict();
+  const collector = new OutcomeCollector();
   const lines = [
     "Traceback (most recent call last):",
     '  File "cli.py"',
     "OSError: [Errno 28] No space left on device",
   ];
-  for (const line of lines) verdict.add(parseEvent(line));
-  expect(withScratchHint("/scratch", verdict.exited(1).message)).toBe(
+  for (const line of lines) collector.add(parseEvent(line));
+  expect(addScratchHint("/scratch", collector.outcomeOfExit(1).message)).toBe(
     "The scratch folder /scratch may be full: OSError: [Errno 28] No space left on device",
   );
 });

@@ -3,7 +3,7 @@ import { Gauge, Registry } from "prom-client";
 import { expect, onTestFinished, test } from "vitest";
 import { serveUserMetrics } from "../src/user-metrics/server.ts";
 import { UserMetrics } from "../src/user-metrics/user-metrics.ts";
-import { recordingLogger } from "./rig.ts";
+import { recordingLogger } from "./support.ts";
 
 test("keeps each type of metric", async () => {
   const registry = new Registry();

@@ -1,7 +1,7 @@
 import { resolveWatches } from "@coxswain/watches";
 import { expect, test } from "vitest";
-import { variablesOf } from "../src/input/variables.ts";
-import { recordingLogger } from "./rig.ts";
+import { buildVariables } from "../src/input/variables.ts";
+import { recordingLogger } from "./support.ts";
 
 const unsafe = (text) => ({ __ansible_unsafe: text });
 
@@ -10,7 +10,7 @@ function variables({ spec, metadata = { name: "shop", namespace: "default" }, fi
   const [watch] = resolveWatches([{ ...entry, ...input }]);
   const log = recordingLogger();
   const run = { object: { metadata, spec }, reasons: [{ type: "created" }], finalizing, log };
-  return { all: variablesOf(run, watch, watch.runner.options), warnings: log.lines };
+  return { all: buildVariables(run, watch, watch.runner.options), warnings: log.lines };
 }
 
 test("gives the spec in snake case, and the object and its spec as they are", () => {

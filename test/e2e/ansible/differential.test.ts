@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { beforeAll, describe, test } from "vitest";
-import { rig } from "../../../packages/runner-ansible/test/rig.ts";
 import { client, cluster } from "../support/cluster.ts";
+import { rig } from "./rig.ts";
 
 const projectDir = join(import.meta.dirname, "differential");
 const tools = join(import.meta.dirname, "../../../.tools");

@@ -1,10 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
-import { ancestorsOf, isAlive, pidsIn } from "../../../packages/runner-ansible/test/processes.ts";
-import { playbook } from "../../../packages/runner-ansible/test/rig.ts";
 import { conditionOf, sandbox, until } from "../support/cluster.ts";
 import { project, startOperator } from "../support/operator.ts";
+import { ancestorsOf, isAlive, pidsIn } from "./processes.ts";
+import { playbook } from "./rig.ts";
 
 describe.concurrent("the operator", () => {
   test.for(["warm", "process"])("leaves no process of the %s engine after SIGKILL", async (engine, { expect }) => {

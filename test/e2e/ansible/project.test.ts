@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { freePort } from "@coxswain/core/testing";
 import { beforeAll, describe, test } from "vitest";
-import { playbook } from "../../../packages/runner-ansible/test/rig.ts";
 import { conditionOf, sandbox } from "../support/cluster.ts";
 import { project, startOperator } from "../support/operator.ts";
+import { playbook } from "./rig.ts";
 
 const ANNOTATION = "ansible.sdk.operatorframework.io/";
 

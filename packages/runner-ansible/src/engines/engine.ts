@@ -16,7 +16,7 @@ export interface Engine {
 }
 
 /** The arguments with which Python runs one of the commands of `coxswain_ansible`. */
-export function pythonArguments(...command: string[]): string[] {
+export function buildPythonArguments(...command: string[]): string[] {
   // The package's build, a bundle, the sources.
   const places = ["../python", "./python", "../../python"].map((dir) => new URL(`${dir}/main.py`, import.meta.url));
   const main = places.find((place) => existsSync(place));

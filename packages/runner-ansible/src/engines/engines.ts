@@ -4,7 +4,7 @@ import { type Content, foldersOf, type Job } from "../input/job.ts";
 import type { EngineName } from "../settings.ts";
 import type { Channel, Engine } from "./engine.ts";
 import { checkPrograms } from "./installation.ts";
-import { processEngine } from "./process.ts";
+import { createProcessEngine } from "./process.ts";
 import { startWarmServer, type WarmServer } from "./warm-server.ts";
 
 interface Setup {
@@ -29,10 +29,11 @@ export class Engines {
 
   /** Throws when Ansible is unusable. */
   async open(name: EngineName, content: Content): Promise<Engine> {
-    const reference = processEngine(this.#setup.python, content);
-    const server = name === "warm" && (await this.#currentServer());
+    const reference = createProcessEngine(this.#setup.python, content);
+    const server = name === "warm" && (await this.#ensureServer());
     if (server) {
-      const folders = foldersOf(content).filter((folder) => !this.#surveyed.has(folder) && this.#surveyed.add(folder));
+      const folders = foldersOf(content).filter((folder) => !this.#surveyed.has(folder));
+      for (const folder of folders) this.#surveyed.add(folder);
       if (folders.length > 0) server.survey(folders);
       const rolesPath = content.env.ANSIBLE_ROLES_PATH;
       const env: Env = rolesPath ? { ANSIBLE_ROLES_PATH: rolesPath } : {};
@@ -40,7 +41,7 @@ export class Engines {
         start: async (job) => (await this.#startWarm({ ...job, env: { ...env, ...job.env } })) ?? reference.start(job),
       };
     }
-    this.#checked ??= checkPrograms(this.#setup.env);
+    if (!this.#checked) this.#checked = checkPrograms(this.#setup.env);
     await this.#checked;
     return reference;
   }
@@ -51,7 +52,7 @@ export class Engines {
 
   async #startWarm(job: Job): Promise<Channel | undefined> {
     for (let attempt = 0; attempt < 2; attempt++) {
-      const current = this.#currentServer();
+      const current = this.#ensureServer();
       const server = await current;
       const channel = await server?.start(job);
       if (channel) return channel;
@@ -65,9 +66,10 @@ export class Engines {
     return undefined;
   }
 
-  #currentServer(): Promise<WarmServer | undefined> {
+  #ensureServer(): Promise<WarmServer | undefined> {
     const { python, env, dir, log } = this.#setup;
-    this.#server ??= startWarmServer(python, env, dir, `${++this.#serverCount}.sock`).catch((error) => {
+    if (this.#server) return this.#server;
+    this.#server = startWarmServer(python, env, dir, `${++this.#serverCount}.sock`).catch((error) => {
       log.warn(`Using the slower engine "process", since "warm" cannot serve: ${messageOf(error)}`);
       return undefined;
     });

@@ -11,14 +11,14 @@ export async function findPython(env: Env): Promise<string> {
   const shebang = /^#!(\/\S*\/python[\d.]*)\r?\n/.exec(readFileSync(findProgram("ansible-playbook", env), "latin1"));
   if (shebang?.[1]) return shebang[1];
   // A shim or a wrapper script; Ansible itself knows, but takes a moment to say.
-  const python = /^\s*python version = .*\((\/.+)\)$/m.exec(await versionOf("ansible-playbook", env))?.[1];
+  const python = /^\s*python version = .*\((\/.+)\)$/m.exec(await askVersion("ansible-playbook", env))?.[1];
   if (!python) throw new Error("ansible-playbook is unusable: `--version` does not name its Python");
   return python;
 }
 
 /** Throws when Ansible or ansible-runner cannot start. */
 export async function checkPrograms(env: Env): Promise<void> {
-  await Promise.all([versionOf("ansible-playbook", env), versionOf("ansible-runner", env)]);
+  await Promise.all([askVersion("ansible-playbook", env), askVersion("ansible-runner", env)]);
 }
 
 function findProgram(name: string, env: Env): string {
@@ -31,16 +31,16 @@ function findProgram(name: string, env: Env): string {
   throw new Error(`${name} is not on PATH. ${ADVICE}`);
 }
 
-async function versionOf(name: string, env: Env): Promise<string> {
+async function askVersion(name: string, env: Env): Promise<string> {
   try {
     const options = { env, extendEnv: false, cwd: env.TMPDIR, stdin: "ignore", timeout: 120_000 } as const;
     return (await execa(findProgram(name, env), ["--version"], options)).stdout;
   } catch (error) {
     if (!(error instanceof ExecaError)) throw error;
-    const lastWords = String(error.stderr ?? "")
+    const lastLine = String(error.stderr ?? "")
       .trim()
       .split("\n")
       .at(-1);
-    throw new Error(`${name} is unusable: ${lastWords || error.shortMessage}`, { cause: error });
+    throw new Error(`${name} is unusable: ${lastLine || error.shortMessage}`, { cause: error });
   }
 }

@@ -1,16 +1,16 @@
 import { execa } from "execa";
 import type { Content, Job } from "../input/job.ts";
-import { type Channel, type Engine, pythonArguments } from "./engine.ts";
+import { buildPythonArguments, type Channel, type Engine } from "./engine.ts";
 
 /** Starts ansible-runner for each run. This engine is the reference for behaviour. */
-export function processEngine(python: string, content: Content): Engine {
+export function createProcessEngine(python: string, content: Content): Engine {
   return {
     async start(job: Job): Promise<Channel> {
       const command = ["ansible-runner", "run", job.dir, "--json", `--ident=${job.id}`];
       command.push(`--playbook=${job.playbook}`, `--inventory=${job.inventory}`);
       if (job.verbosity > 0) command.push(`-${"v".repeat(job.verbosity)}`);
 
-      const keeper = execa(python, ["-S", ...pythonArguments("keep", job.dir, ...command)], {
+      const keeper = execa(python, ["-S", ...buildPythonArguments("keep", job.dir, ...command)], {
         env: { ...content.env, ...job.env },
         extendEnv: false,
         cwd: job.dir,

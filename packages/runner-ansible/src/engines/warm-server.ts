@@ -7,7 +7,7 @@ import { execa } from "execa";
 import type { Env } from "../input/environment.ts";
 import type { Job } from "../input/job.ts";
 import { follow } from "./channel.ts";
-import { type Channel, pythonArguments } from "./engine.ts";
+import { buildPythonArguments, type Channel } from "./engine.ts";
 
 const MAX_SOCKET_PATH = 100;
 const START_TIMEOUT = 120_000;
@@ -27,7 +27,7 @@ export interface WarmServer {
 
 /** Throws, with the reason, when this Ansible cannot be kept warm. */
 export async function startWarmServer(python: string, env: Env, dir: string, socketName: string): Promise<WarmServer> {
-  const child = execa(python, pythonArguments("serve", socketName), {
+  const child = execa(python, buildPythonArguments("serve", socketName), {
     env,
     extendEnv: false,
     cwd: dir,
@@ -37,14 +37,14 @@ export async function startWarmServer(python: string, env: Env, dir: string, soc
   });
   // The promise of execa would also wait for the forks that have inherited a pipe.
   const exited = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
-  let lastWords = "it ended without a word";
+  let lastLine = "it ended without a word";
   createInterface(child.stderr).on("line", (line) => {
-    lastWords = line;
+    lastLine = line;
   });
   const retire = () => void child.kill("SIGKILL");
   const timer = setTimeout(retire, START_TIMEOUT);
   const answered = once(createInterface(child.stdout), "line").then(([line]) => String(line));
-  const answer = await Promise.race([answered, child.then(() => lastWords)]).finally(() => clearTimeout(timer));
+  const answer = await Promise.race([answered, child.then(() => lastLine)]).finally(() => clearTimeout(timer));
   if (answer !== "ready") {
     await exited;
     throw new Error(answer);

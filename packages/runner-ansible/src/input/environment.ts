@@ -8,7 +8,7 @@ export type Env = Record<string, string>;
 const PATH_LISTS = ["ANSIBLE_ROLES_PATH", "ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_COLLECTIONS_PATHS", "ANSIBLE_CONFIG"];
 
 /** The environment that all runs of an operator share. */
-export function environmentOf(host: RunnerHost, settings: AnsibleSettings, tempDir: string): Env {
+export function buildEnvironment(host: RunnerHost, settings: AnsibleSettings, tempDir: string): Env {
   const env: Env = {};
   for (const [name, value] of Object.entries(host.env)) if (value !== undefined) env[name] = value;
   if (settings.rolesPath) env.ANSIBLE_ROLES_PATH = settings.rolesPath;
@@ -36,6 +36,6 @@ export function environmentOf(host: RunnerHost, settings: AnsibleSettings, tempD
 }
 
 /** A role is found by its name in its own folder, and finds its neighbours there. */
-export function withRole(env: Env, role: string): Env {
+export function addRoleFolder(env: Env, role: string): Env {
   return { ...env, ANSIBLE_ROLES_PATH: [dirname(role), env.ANSIBLE_ROLES_PATH].filter(Boolean).join(delimiter) };
 }

@@ -13,7 +13,7 @@ const NOT_CODE = /^(\..*|node_modules|__pycache__)$/;
  * A digest of the files that runs can reach, of the environment variables that those files name, and of `options`.
  * Undefined when the files are too many or cannot be read, since a partial digest would hide changes.
  */
-export function fingerprintOf(contents: Content[], options: unknown, scratchDir: string): string | undefined {
+export function computeFingerprint(contents: Content[], options: unknown, scratchDir: string): string | undefined {
   const hash = createHash("sha256").update(stringifyJson(options));
   const env = Object.entries(contents[0]?.env ?? {}).filter(([, value]) => !value.startsWith(scratchDir));
   const named = new Set(env.map(([name]) => name).filter((name) => /^(ANSIBLE|RELATED_IMAGE)_/.test(name)));

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { stringifyJson } from "@coxswain/core";
-import { type Env, withRole } from "./environment.ts";
+import { addRoleFolder, type Env } from "./environment.ts";
 
 /** A role or a playbook, with what all of its runs have in common. */
 export interface Content {
@@ -26,7 +26,9 @@ export interface Job {
 
 export function contentOf({ role, playbook }: { role?: string; playbook?: string }, env: Env, args = ""): Content {
   const unwrapped = /^'.*'$/s.test(args) ? args.slice(1, -1) : args;
-  return role && !playbook ? { role, env: withRole(env, role), args: unwrapped } : { playbook, env, args: unwrapped };
+  return role && !playbook
+    ? { role, env: addRoleFolder(env, role), args: unwrapped }
+    : { playbook, env, args: unwrapped };
 }
 
 /** Where a content's own files are. Playbooks in `playbooks/` commonly reach their roles as `../roles`. */
@@ -54,19 +56,19 @@ export function writeJob(content: Content, { id, dir, verbosity, variables, kube
     id,
     dir,
     verbosity,
-    playbook: content.playbook ?? write("project/playbook.json", playbookOfRole(content)),
-    inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", localInventory(content.env, dir)),
+    playbook: content.playbook ?? write("project/playbook.json", formatRolePlaybook(content)),
+    inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", formatLocalInventory(content.env, dir)),
     env: { KUBECONFIG: kubeconfig, K8S_AUTH_KUBECONFIG: kubeconfig, ANSIBLE_LOCAL_TEMP: dir },
   };
 }
 
-function playbookOfRole({ role = "", env }: Content): string {
+function formatRolePlaybook({ role = "", env }: Content): string {
   const gatherFacts = env.ANSIBLE_GATHERING !== "explicit";
   return JSON.stringify([{ hosts: "localhost", gather_facts: gatherFacts, roles: [{ name: basename(role) }] }]);
 }
 
 /** The temporary folders are set for this host alone, since hosts that a playbook adds have no such paths. */
-function localInventory({ VIRTUAL_ENV }: Env, dir: string): string {
+function formatLocalInventory({ VIRTUAL_ENV }: Env, dir: string): string {
   const variables = Object.entries({
     ansible_connection: "local",
     ansible_python_interpreter: VIRTUAL_ENV ? join(VIRTUAL_ENV, "bin", "python3") : "{{ansible_playbook_python}}",

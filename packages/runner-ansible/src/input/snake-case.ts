@@ -6,17 +6,19 @@ const isUpper = (char = "") => char >= "A" && char <= "Z";
 const isLower = (char = "") => char >= "a" && char <= "z";
 
 /** A key as ansible-operator converts it. Roles are written against its oddities, so each is kept. */
-export function snakeCase(key: string): string {
+export function toSnakeCase(key: string): string {
   const spaced = key.replace(/([a-zA-Z])(\d+)([a-zA-Z]\d+)/g, "$1 $2 $3").replace(/^ +| +$/g, "");
   const words = splitWords(SPECIAL_WORDS.reduce(setApart, spaced));
   const beginsSpecially = SPECIAL_WORDS.some((word) => word.toLowerCase() === words[0]);
   return (isUpper(spaced[0]) && !beginsSpecially ? "_" : "") + words.join("_");
 }
 
-export function snakeCaseKeys(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(snakeCaseKeys);
+export function convertKeysToSnakeCase(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(convertKeysToSnakeCase);
   if (!isRecord(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [snakeCase(key), snakeCaseKeys(item)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [toSnakeCase(key), convertKeysToSnakeCase(item)]),
+  );
 }
 
 /** Puts underscores around the first occurrence of `word`, with its plural `s`. */

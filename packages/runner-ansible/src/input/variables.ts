@@ -1,26 +1,26 @@
 import { isRecord, type Run, type Watch } from "@coxswain/core";
 import type { Options } from "../options.ts";
-import { snakeCaseKeys } from "./snake-case.ts";
+import { convertKeysToSnakeCase } from "./snake-case.ts";
 
 type Variables = Record<string, unknown>;
 
 /** The extra variables of a run; later ones win. */
-export function variablesOf(run: Run, watch: Watch, options: Options): Variables {
+export function buildVariables(run: Run, watch: Watch, options: Options): Variables {
   const { object } = run;
   const spec = isRecord(object.spec) ? object.spec : {};
   const leftOut = new Set<string>();
-  const guard = (value: unknown) => (options.markUnsafe ? asText(value, leftOut) : value);
+  const guard = (value: unknown) => (options.markUnsafe ? markAsText(value, leftOut) : value);
   // The names of some kinds, such as ClusterRoles, may hold braces.
   const guardName = (name = "") => (name.includes("{") ? guard(name) : name);
 
-  const parameters = Object.entries(options.snakeCaseParameters ? (snakeCaseKeys(spec) as Variables) : spec);
+  const parameters = Object.entries(options.snakeCaseParameters ? (convertKeysToSnakeCase(spec) as Variables) : spec);
   if (options.markUnsafe) for (const [key] of parameters) if (key.startsWith("ansible_")) leftOut.add(key);
   const objectKey = `_${watch.group}_${watch.kind.toLowerCase()}`.replace(/[.-]/g, "_");
 
   const variables = {
     ...(guard(Object.fromEntries(parameters.filter(([key]) => !leftOut.has(key)))) as Variables),
     ansible_operator_meta: { name: guardName(object.metadata.name), namespace: object.metadata.namespace ?? "" },
-    coxswain_reasons: asText(run.reasons, leftOut),
+    coxswain_reasons: markAsText(run.reasons, leftOut),
     [objectKey]: guard(object),
     [`${objectKey}_spec`]: guard(spec),
     ...watch.vars,
@@ -35,14 +35,14 @@ export function variablesOf(run: Run, watch: Watch, options: Options): Variables
 }
 
 /** Marks each string as no template. Keys that Ansible's JSON reader takes as instructions are left out. */
-function asText(value: unknown, leftOut: Set<string>): unknown {
+function markAsText(value: unknown, leftOut: Set<string>): unknown {
   if (typeof value === "string") return { __ansible_unsafe: value };
-  if (Array.isArray(value)) return value.map((item) => asText(item, leftOut));
+  if (Array.isArray(value)) return value.map((item) => markAsText(item, leftOut));
   if (!isRecord(value)) return value;
   const entries: [string, unknown][] = [];
   for (const [key, item] of Object.entries(value)) {
     if (key.startsWith("__ansible_")) leftOut.add(key);
-    else entries.push([key, asText(item, leftOut)]);
+    else entries.push([key, markAsText(item, leftOut)]);
   }
   return Object.fromEntries(entries);
 }

@@ -32,8 +32,8 @@ export class ArtifactStore {
   }
 
   /** Counts what an earlier operator left of this watch, so that restarts do not add up. */
-  adopt(watch: Watch): void {
-    this.#later(async () => {
+  countExisting(watch: Watch): void {
+    this.#enqueue(async () => {
       const found = await findRuns(this.folderOf(watch));
       for (const { dir, bytes } of found.sort((a, b) => a.time - b.time)) this.#count(dir, bytes);
       await this.#keepBudget();
@@ -42,7 +42,7 @@ export class ArtifactStore {
 
   /** Takes in a finished run as its resource's latest. `keep` is how many that resource keeps; 0 is all. */
   add(dir: string, bytes: number, keep: number): void {
-    this.#later(async () => {
+    this.#enqueue(async () => {
       const runs = this.#count(dir, bytes);
       const latest = join(dirname(dir), "latest");
       await rm(latest, { force: true });
@@ -53,14 +53,14 @@ export class ArtifactStore {
   }
 
   forget(folder: string): Promise<void> {
-    this.#later(async () => {
+    this.#enqueue(async () => {
       for (const dir of [...(this.#runs.get(folder) ?? [])]) await this.#remove(dir);
       await rm(dirname(folder), { recursive: true, force: true });
     });
     return this.#chores;
   }
 
-  settled(): Promise<void> {
+  waitUntilIdle(): Promise<void> {
     return this.#chores;
   }
 
@@ -96,7 +96,7 @@ export class ArtifactStore {
       .catch(() => {});
   }
 
-  #later(chore: () => Promise<void>): void {
+  #enqueue(chore: () => Promise<void>): void {
     this.#chores = this.#chores.then(chore).catch((error) => this.#log.warn(`Artifacts: ${messageOf(error)}`));
   }
 }

@@ -77,7 +77,7 @@ export function failureOf(result: TaskResult = {}): string {
   const items = Array.isArray(result.results) ? result.results.filter((item) => item?.failed || item?.censored) : [];
   const message = typeof result.msg === "string" ? result.msg : (JSON.stringify(result.msg) ?? "the task failed");
   const stderr = result.stderr ?? result.module_stderr;
-  const lastWords = typeof stderr === "string" ? stderr.trim().split("\n").at(-1) : undefined;
-  const details = items.length > 0 ? [...new Set(items.map(failureOf))].slice(0, 5).join("; ") : lastWords;
+  const lastLine = typeof stderr === "string" ? stderr.trim().split("\n").at(-1) : undefined;
+  const details = items.length > 0 ? [...new Set(items.map(failureOf))].slice(0, 5).join("; ") : lastLine;
   return details && !message.includes(details) ? `${message}: ${details}` : message;
 }

@@ -1,8 +1,9 @@
 import { chmodSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { describe, test } from "vitest";
-import { scratchTrouble } from "../src/scratch.ts";
-import { ENGINES, folderWith, playbook, rig } from "./rig.ts";
+import { describeScratchError } from "../../../packages/runner-ansible/src/scratch.ts";
+import { folderWith } from "../../../packages/runner-ansible/test/support.ts";
+import { ENGINES, playbook, rig } from "./rig.ts";
 
 const files = { "playbook.yml": playbook("\n- debug:") };
 
@@ -56,6 +57,6 @@ describe.concurrent("at start", () => {
     rmSync(own, { recursive: true });
     writeFileSync(own, "");
     expect((await ansible.run()).outcome.message).toMatch(/^The scratch folder .* cannot be used/);
-    expect(scratchTrouble("/s", Object.assign(new Error("write"), { code: "ENOSPC" }))).toMatch(/\/s is full/);
+    expect(describeScratchError("/s", Object.assign(new Error("write"), { code: "ENOSPC" }))).toMatch(/\/s is full/);
   });
 });

@@ -7,7 +7,7 @@ const OUTPUT_EVENTS = new Set(["verbose", "error"]);
 const KEPT = 100;
 
 /** Follows the events of a run, and says how it ended. The exit code and the final stats decide. */
-export class Verdict {
+export class OutcomeCollector {
   #failures: { host: string; message: string }[] = [];
   #lastOutput: string[] = [];
   #openTask?: EventData;
@@ -32,20 +32,20 @@ export class Verdict {
   }
 
   /** For a run that was ended from outside, or lost. */
-  interrupted(cause: string): Outcome {
+  outcomeOfInterruption(cause: string): Outcome {
     return { ok: false, message: this.#openTask && !this.#stats ? `${cause} ${placeOf(this.#openTask)}` : cause };
   }
 
   /** `code` is negative for a signal. */
-  exited(code: number): Outcome {
+  outcomeOfExit(code: number): Outcome {
     const details = this.#stats && { ansibleResult: ansibleResultOf(this.#stats) };
     if (code !== 0 || !this.#stats) {
-      const message = this.#unrescued().join("\n") || this.#errorOutput();
+      const message = this.#listFatalFailures().join("\n") || this.#findErrorOutput();
       if (message) return { ok: false, message, details };
       // ansible-runner exits with 0 when a signal has ended its playbook.
       const wasKilled = code < 0 || code > 250 || (code === 0 && this.#openTask);
       const how = code === 0 ? "ended without running the playbook" : `exited with code ${code}`;
-      return { ...this.interrupted(`Ansible ${wasKilled ? "was killed" : how}`), details };
+      return { ...this.outcomeOfInterruption(`Ansible ${wasKilled ? "was killed" : how}`), details };
     }
     if (!this.#period) return { ok: true, details };
     const requeueAfter = parseDuration(this.#period.text);
@@ -57,7 +57,7 @@ export class Verdict {
   }
 
   /** Events do not tell a rescued failure from a fatal one, but the stats count the fatal ones, which come last. */
-  #unrescued(): string[] {
+  #listFatalFailures(): string[] {
     const { failures = {}, dark = {} } = this.#stats?.event_data ?? {};
     return Object.keys({ ...failures, ...dark }).flatMap((host) =>
       this.#failures
@@ -68,7 +68,7 @@ export class Verdict {
   }
 
   /** What Ansible said when it gave up outside of a task, as on a syntax error. */
-  #errorOutput(): string | undefined {
+  #findErrorOutput(): string | undefined {
     const output = this.#lastOutput.join("\n");
     const start = output.search(/^(ERROR[!:]|\[ERROR\]|Traceback |ansible-playbook: error)/m);
     if (start < 0) return undefined;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { RunnerHost } from "@coxswain/core";
 import { Engines } from "./engines/engines.ts";
 import { findPython } from "./engines/installation.ts";
-import { type Env, environmentOf } from "./input/environment.ts";
+import { buildEnvironment, type Env } from "./input/environment.ts";
 import { ArtifactStore } from "./output/artifact-store.ts";
 import { makePrivateDir, ownsArtifactRoot } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
@@ -12,7 +12,7 @@ import { serveUserMetrics } from "./user-metrics/server.ts";
 const DEFAULT_ARTIFACTS_BUDGET = 256 * 1024 * 1024;
 
 /** What the Ansible watches of one operator share. */
-export interface Commons {
+export interface SharedResources {
   /** Private to this operator, and removed when it stops. */
   dir: string;
   env: Env;
@@ -21,11 +21,11 @@ export interface Commons {
   close(): Promise<void>;
 }
 
-async function openCommons(settings: AnsibleSettings, host: RunnerHost): Promise<Commons> {
+async function openResources(settings: AnsibleSettings, host: RunnerHost): Promise<SharedResources> {
   const dir = makePrivateDir(host.scratchDir);
   const removeDir = () => rm(dir, { recursive: true, force: true, maxRetries: 3 });
   try {
-    const env = environmentOf(host, settings, join(dir, "tmp"));
+    const env = buildEnvironment(host, settings, join(dir, "tmp"));
     const engines = new Engines({ python: await findPython(env), env, dir, log: host.log });
     const artifactRoot = ownsArtifactRoot(host.scratchDir) ? host.scratchDir : dir;
     if (artifactRoot === dir) host.log.warn(`The usual folder for artifacts is another user's; they go under ${dir}`);
@@ -33,7 +33,7 @@ async function openCommons(settings: AnsibleSettings, host: RunnerHost): Promise
     const stopUserMetrics = await serveUserMetrics(settings.userMetricsPort, host);
     const close = async () => {
       stopUserMetrics();
-      await Promise.all([engines.close(), artifacts.settled()]);
+      await Promise.all([engines.close(), artifacts.waitUntilIdle()]);
       await removeDir();
     };
     return { dir, env, engines, artifacts, close };
@@ -43,20 +43,27 @@ async function openCommons(settings: AnsibleSettings, host: RunnerHost): Promise
   }
 }
 
-/** Gives all watches of an operator the same commons, which close when the last of them has closed its share. */
-export function sharedCommons(settings: AnsibleSettings): (host: RunnerHost) => Promise<Commons> {
+/** Gives all watches of an operator the same resources, which close when the last of them has closed its share. */
+export function shareResources(settings: AnsibleSettings): (host: RunnerHost) => Promise<SharedResources> {
   // One plugin may serve several operators, and its registry is what tells an operator from another.
-  const operators = new WeakMap<object, { users: number; opening: Promise<Commons> }>();
+  const operators = new WeakMap<object, { users: Set<object>; opening: Promise<SharedResources> }>();
   return async (host) => {
-    const entry = operators.get(host.metrics) ?? { users: 0, opening: openCommons(settings, host) };
-    operators.set(host.metrics, entry);
-    entry.users++;
-    const isLastToLeave = () => --entry.users === 0 && operators.delete(host.metrics);
-    const commons = await entry.opening.catch((error) => {
-      isLastToLeave();
+    const { users, opening } = operators.get(host.metrics) ?? {
+      users: new Set(),
+      opening: openResources(settings, host),
+    };
+    const user = {};
+    operators.set(host.metrics, { users: users.add(user), opening });
+    const shared = await opening.catch((error) => {
+      operators.delete(host.metrics);
       throw error;
     });
-    let closing: Promise<void> | undefined;
-    return { ...commons, close: () => (closing ??= isLastToLeave() ? commons.close() : Promise.resolve()) };
+    const close = async () => {
+      const wasUser = users.delete(user);
+      if (!wasUser || users.size > 0) return;
+      operators.delete(host.metrics);
+      await shared.close();
+    };
+    return { ...shared, close };
   };
 }

@@ -2,8 +2,9 @@ import { join } from "node:path";
 import { until } from "@coxswain/core/testing";
 import { execaSync } from "execa";
 import { beforeAll, expect, test } from "vitest";
+import { folderWith } from "../../../packages/runner-ansible/test/support.ts";
 import { ancestorsOf, isAlive, pidsIn } from "./processes.ts";
-import { folderWith, playbook, rig } from "./rig.ts";
+import { playbook, rig } from "./rig.ts";
 
 const files = {
   "ansible.cfg": "[defaults]\nforks = 3\n",

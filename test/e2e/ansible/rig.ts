@@ -1,34 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ansibleRunner } from "@coxswain/runner-ansible";
 import { resolveWatches } from "@coxswain/watches";
 import { Registry } from "prom-client";
-import { ansibleRunner } from "../src/index.ts";
+import { folderWith, recordingLogger } from "../../../packages/runner-ansible/test/support.ts";
 
 export const ENGINES = ["warm", "process"];
-
-/** A new folder with these files in it. */
-export function folderWith(files = {}) {
-  const dir = mkdtempSync(join(tmpdir(), "rig-"));
-  const write = (path, text) => {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
-    writeFileSync(join(dir, path), text);
-  };
-  for (const [path, text] of Object.entries(files)) write(path, text);
-  return { dir, write, [Symbol.dispose]: () => rmSync(dir, { recursive: true, force: true }) };
-}
 
 /** A playbook with these tasks, which may be indented as a whole. */
 export function playbook(tasks) {
   const indent = /^ */.exec(tasks.replace(/^\n/, ""))[0];
   return `- hosts: localhost\n  tasks:${tasks.replaceAll(`\n${indent}`, "\n    ")}\n`;
-}
-
-export function recordingLogger(lines = []) {
-  const method = (level) => (message, fields) => lines.push({ level, message, ...fields });
-  const log = Object.fromEntries(["debug", "info", "warn", "error"].map((level) => [level, method(level)]));
-  return { ...log, lines, child: () => recordingLogger(lines) };
 }
 
 /** The runner of one watch on real Ansible, with this function in the place of core. */
