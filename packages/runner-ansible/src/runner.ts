@@ -4,13 +4,16 @@ import { messageOf, type ObjectRef, type Outcome, type Run, type Runner, type Ru
 import { follow } from "./engines/channel.ts";
 import type { Channel, Engine } from "./engines/engine.ts";
 import { computeFingerprint } from "./input/fingerprint.ts";
-import { type Content, contentOf, type Job, writeJob } from "./input/job.ts";
+import { type Content, contentOf, type Job, rootsOf, writeJob } from "./input/job.ts";
 import { chooseVerbosity, MAX_VERBOSITY, readAnnotatedNumber } from "./input/numbers.ts";
+import { ProjectFiles } from "./input/project-files.ts";
 import { buildVariables } from "./input/variables.ts";
 import type { Options } from "./options.ts";
 import { Artifacts } from "./output/artifacts.ts";
-import { parseEvent, stepOf } from "./output/events.ts";
-import { type LogPolicy, logEvent } from "./output/log.ts";
+import { EventMarker } from "./output/event-marker.ts";
+import { isTaskStart, parseEvent, stepOf } from "./output/events.ts";
+import { EventLog, type LogPolicy } from "./output/log.ts";
+import { NameMarker } from "./output/name-marker.ts";
 import { OutcomeCollector } from "./output/outcome-collector.ts";
 import { addScratchHint, describeScratchError } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
@@ -38,6 +41,7 @@ export class AnsibleRunner implements Runner {
   readonly #main: Program;
   readonly #finalizer: Program;
   readonly #verbosity: number;
+  readonly #project: ProjectFiles;
   /** Runs that still have processes, each with the promise of their end. */
   readonly #alive = new Map<Channel, Promise<unknown>>();
   #fingerprint?: { value?: string };
@@ -59,17 +63,18 @@ export class AnsibleRunner implements Runner {
     this.#main = main;
     this.#finalizer = finalizer;
     this.#verbosity = chooseVerbosity(setup.host, setup.settings);
+    this.#project = new ProjectFiles(setup.host.projectDir, [main.content, finalizer.content].flatMap(rootsOf));
   }
 
   /** Reads the whole project, so it is left until someone asks. */
   get fingerprint(): string | undefined {
+    if (this.#fingerprint) return this.#fingerprint.value;
     const { options, host } = this.#setup;
     const { engine: _, maxRunnerArtifacts: __, ...relevant } = options;
     const inputs = [relevant, this.#main.content.args, host.watch.vars, host.watch.finalizer];
-    this.#fingerprint ??= {
-      value: computeFingerprint([this.#main.content, this.#finalizer.content], inputs, host.scratchDir),
-    };
-    return this.#fingerprint.value;
+    const value = computeFingerprint([this.#main.content, this.#finalizer.content], inputs, host.scratchDir);
+    this.#fingerprint = { value };
+    return value;
   }
 
   async run(run: Run): Promise<Outcome> {
@@ -92,7 +97,7 @@ export class AnsibleRunner implements Runner {
       await removeDir();
       throw error;
     });
-    return this.#follow(run, channel, this.#logPolicyOf(run, verbosity), removeDir);
+    return this.#follow(run, channel, this.#logPolicyOf(verbosity), removeDir);
   }
 
   forget(resource: ObjectRef): Promise<void> {
@@ -109,15 +114,19 @@ export class AnsibleRunner implements Runner {
   async #follow(run: Run, channel: Channel, policy: LogPolicy, cleanUp: () => Promise<void>): Promise<Outcome> {
     const { options, host, shared } = this.#setup;
     const artifactsDir = join(shared.artifacts.folderOf(host.watch, run.object.metadata), run.id);
-    const artifacts = new Artifacts(artifactsDir, run);
-    const collector = new OutcomeCollector();
+    const names = new NameMarker(run, this.#project);
+    const marker = new EventMarker(run, names);
+    const artifacts = new Artifacts(artifactsDir, run, marker);
+    const log = new EventLog(run, marker, policy);
+    const collector = new OutcomeCollector(run, names);
     const { ended, gone } = follow(channel, (line) => {
       const event = parseEvent(line);
-      const step = stepOf(event);
+      const step = stepOf(event, (data) => names.markTask(data));
       collector.add(event);
       artifacts.add(event);
+      if (isTaskStart(event)) run.stepStarted(names.markTask(event.event_data));
       if (step) run.step(step);
-      logEvent(run.log, policy, event, step);
+      log.add(event, step);
     });
     const cleaned = gone.then(cleanUp).then(() => this.#alive.delete(channel));
     this.#alive.set(channel, cleaned);
@@ -148,13 +157,12 @@ export class AnsibleRunner implements Runner {
     return outcome;
   }
 
-  #logPolicyOf(run: Run, annotatedVerbosity = 0): LogPolicy {
+  #logPolicyOf(annotatedVerbosity = 0): LogPolicy {
     const { settings, host } = this.#setup;
     return {
       events: settings.logEvents ?? "tasks",
       verbose: annotatedVerbosity > 0 || Number(host.env.ANSIBLE_VERBOSITY) > 0,
       wholeOutput: /^(1|t|true)$/i.test(host.env.ANSIBLE_DEBUG_LOGS ?? ""),
-      mask: (text) => run.mask(text),
     };
   }
 }

@@ -41,7 +41,7 @@ test("takes other lines as plain output, without colours", () => {
 });
 
 test("keeps only the exception of a traceback, and names a full scratch folder", () => {
-  const collector = new OutcomeCollector();
+  const collector = new OutcomeCollector({}, { markPaths: (text) => text });
   const lines = [
     "Traceback (most recent call last):",
     '  File "cli.py"',

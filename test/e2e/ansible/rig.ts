@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { SecretMask } from "@coxswain/core";
 import { ansibleRunner } from "@coxswain/runner-ansible";
 import { resolveWatches } from "@coxswain/watches";
 import { Registry } from "prom-client";
+import { maskOutcome, maskRun } from "../../../packages/core/src/gateway/masking.ts";
 import { folderWith, recordingLogger } from "../../../packages/runner-ansible/test/support.ts";
 
 export const ENGINES = ["warm", "process"];
@@ -36,10 +38,11 @@ export async function rig({ files, projectDir, watch: input, settings, env, scra
   const artifactsOf = (name = "shop", namespace = "default") =>
     join(host.scratchDir, "ansible-operator/runner/shop.example.com/v1/Store", namespace, name, "artifacts");
 
-  async function run({ spec = {}, metadata, kubeconfig = "/nowhere/kubeconfig", ...rest } = {}) {
+  async function run({ spec = {}, metadata, kubeconfig = "/nowhere/kubeconfig", secret, ...rest } = {}) {
     const object = { kind: "Store", metadata: { name: "shop", namespace: "default", ...metadata }, spec };
-    const [id, steps, runLog] = [randomUUID(), [], recordingLogger()];
-    const outcome = await runner.run({
+    const [id, started, steps, runLog, secrets] = [randomUUID(), [], [], recordingLogger(), new SecretMask()];
+    secrets.add({ stringData: secret });
+    const unmasked = {
       id,
       object,
       finalizing: false,
@@ -48,16 +51,25 @@ export async function rig({ files, projectDir, watch: input, settings, env, scra
       log: runLog,
       kubeconfig: async () => kubeconfig,
       step: (step) => steps.push(step),
-      mask: (text) => text,
+      stepStarted: (name) => started.push({ name, after: steps.length }),
       ...rest,
-    });
+    };
+    const outcome = maskOutcome(await runner.run(maskRun(unmasked, secrets)), secrets);
     const artifacts = join(artifactsOf(object.metadata.name, object.metadata.namespace), id);
     const events = () =>
       readdirSync(join(artifacts, "job_events"))
         .map((name) => JSON.parse(readFileSync(join(artifacts, "job_events", name), "utf8")))
         .sort((a, b) => a.counter - b.counter);
     const resultOf = (task) => events().findLast(({ event_data }) => event_data.task === task && event_data.res);
-    return { outcome, steps, lines: runLog.lines, artifacts, events, result: (task) => resultOf(task)?.event_data.res };
+    return {
+      outcome,
+      started,
+      steps,
+      lines: runLog.lines,
+      artifacts,
+      events,
+      result: (task) => resultOf(task)?.event_data.res,
+    };
   }
 
   async function close() {

@@ -87,18 +87,22 @@ describe.concurrent.each(ENGINES)("the %s engine", (engine) => {
     const run = await ansible.run({
       spec: { case: "show", text: "hunter2" },
       metadata: { annotations: { "ansible.sdk.operatorframework.io/verbosity": "3" } },
-      mask: (text) => text.replaceAll("hunter2", "***"),
+      secret: { password: "hunter2" },
     });
     expect(Number(run.result("Show").msg.verbosity)).toBe(3);
     const stored = readdirSync(run.artifacts, { recursive: true }).filter((name) => name !== "job_events");
     expect(stored.filter((name) => readFileSync(join(run.artifacts, name), "utf8").includes("hunter2"))).toEqual([]);
-    expect(readFileSync(join(run.artifacts, "stdout"), "utf8")).toContain('"text": "***"');
+    expect(readFileSync(join(run.artifacts, "stdout"), "utf8")).toContain('"text": "********"');
   });
 
-  test("finishes the playbook before it asks for a requeue", async ({ expect }) => {
-    const { outcome, steps } = await ansible.run({ spec: { case: "requeue", period: "1m30s" } });
+  test("reports each task's start, and finishes the playbook before it asks for a requeue", async ({ expect }) => {
+    const { outcome, started, steps } = await ansible.run({ spec: { case: "requeue", period: "1m30s" } });
     expect(outcome).toMatchObject({ ok: true, requeueAfter: 90_000 });
     expect(steps.at(-1).name).toBe("Go on");
+    expect(started).toEqual([
+      { name: "requeue_after", after: 0 },
+      { name: "Go on", after: 1 },
+    ]);
   });
 
   test("succeeds with rescued and ignored failures", async ({ expect }) => {

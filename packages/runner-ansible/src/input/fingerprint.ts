@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { stringifyJson } from "@coxswain/core";
-import { type Content, foldersOf } from "./job.ts";
+import { type Content, rootsOf } from "./job.ts";
 
 const MAX_FILES = 20_000;
 const MAX_BYTES = 256 * 1024 * 1024;
@@ -46,17 +45,4 @@ export function computeFingerprint(contents: Content[], options: unknown, scratc
     return undefined;
   }
   return hash.update(JSON.stringify(env.filter(([name]) => named.has(name)).sort())).digest("hex");
-}
-
-function rootsOf(content: Content): string[] {
-  const { env } = content;
-  const home = env.HOME ?? homedir();
-  const lists = [
-    env.ANSIBLE_ROLES_PATH ?? "~/.ansible/roles",
-    env.ANSIBLE_COLLECTIONS_PATH ?? `~/.ansible/collections${delimiter}/usr/share/ansible/collections`,
-    env.ANSIBLE_CONFIG ?? `~/.ansible.cfg${delimiter}/etc/ansible/ansible.cfg`,
-    env.ANSIBLE_INVENTORY ?? "",
-  ];
-  const configured = lists.flatMap((list) => list.split(delimiter)).map((path) => path.replace(/^~/, home));
-  return [...foldersOf(content), ...configured].filter(Boolean);
 }

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, join } from "node:path";
 import { stringifyJson } from "@coxswain/core";
 import { addRoleFolder, type Env } from "./environment.ts";
 
@@ -34,6 +35,20 @@ export function contentOf({ role, playbook }: { role?: string; playbook?: string
 /** Where a content's own files are. Playbooks in `playbooks/` commonly reach their roles as `../roles`. */
 export function foldersOf({ role = "", playbook }: Content): string[] {
   return playbook ? [dirname(playbook), join(dirname(playbook), "..", "roles")] : [role];
+}
+
+/** All files and folders from which its runs can take code or settings. */
+export function rootsOf(content: Content): string[] {
+  const { env } = content;
+  const home = env.HOME ?? homedir();
+  const lists = [
+    env.ANSIBLE_ROLES_PATH ?? "~/.ansible/roles",
+    env.ANSIBLE_COLLECTIONS_PATH ?? `~/.ansible/collections${delimiter}/usr/share/ansible/collections`,
+    env.ANSIBLE_CONFIG ?? `~/.ansible.cfg${delimiter}/etc/ansible/ansible.cfg`,
+    env.ANSIBLE_INVENTORY ?? "",
+  ];
+  const configured = lists.flatMap((list) => list.split(delimiter)).map((path) => path.replace(/^~/, home));
+  return [...foldersOf(content), ...configured].filter(Boolean);
 }
 
 interface JobInput extends Pick<Job, "id" | "dir" | "verbosity"> {

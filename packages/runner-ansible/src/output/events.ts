@@ -25,6 +25,8 @@ type HostCounts = Record<string, number>;
 
 export interface EventData extends Partial<Record<"ok" | "changed" | "skipped" | "failures" | "dark", HostCounts>> {
   host?: string;
+  playbook?: string;
+  role?: string;
   task?: string;
   task_action?: string;
   resolved_action?: string;
@@ -60,12 +62,16 @@ const RESULTS: Record<string, Step["result"]> = {
   runner_on_unreachable: "failed",
 };
 
+export function isTaskStart({ event }: JobEvent): boolean {
+  return event === "playbook_on_task_start" || event === "playbook_on_handler_task_start";
+}
+
 /** The task that an event ends, if it ends one. */
-export function stepOf({ event, event_data: data }: JobEvent): Step | undefined {
+export function stepOf({ event, event_data: data }: JobEvent, nameTask: (data: EventData) => string): Step | undefined {
   const result = RESULTS[event];
   if (!result) return undefined;
   return {
-    name: data.task ?? "",
+    name: nameTask(data),
     duration: Math.round((data.duration ?? 0) * 1000),
     result: result === "ok" && data.res?.changed ? "changed" : result,
   };

@@ -1,9 +1,11 @@
-import type { Logger, Step } from "@coxswain/core";
+import type { Run, Step } from "@coxswain/core";
 import type { AnsibleSettings } from "../settings.ts";
-import { failureOf, type JobEvent } from "./events.ts";
+import type { EventMarker } from "./event-marker.ts";
+import { type EventData, failureOf, type JobEvent } from "./events.ts";
 
 const MAX_FIELD = 16 * 1024;
 const WARNINGS = new Set(["warning", "system_warning", "deprecated"]);
+const DEBUG = /^(ansible\.(builtin|legacy)\.)?debug$/;
 
 export interface LogPolicy {
   events: NonNullable<AnsibleSettings["logEvents"]>;
@@ -11,30 +13,62 @@ export interface LogPolicy {
   verbose: boolean;
   /** Logs all of Ansible's own output. */
   wholeOutput: boolean;
-  mask(text: string): string;
 }
 
-export function logEvent(log: Logger, policy: LogPolicy, event: JobEvent, step: Step | undefined): void {
-  const data = event.event_data;
-  const stdout = event.stdout.trim();
-  // Masking comes first, since half of a secret would no longer be recognised.
-  const clip = (text: string) => (text.length > MAX_FIELD ? `${policy.mask(text).slice(0, MAX_FIELD)}...` : text);
+/** Writes the lines of one run that its policy asks for. */
+export class EventLog {
+  readonly #run: Run;
+  readonly #marker: EventMarker;
+  readonly #policy: LogPolicy;
 
-  if (policy.wholeOutput && stdout) log.info(clip(stdout));
-  if (policy.events === "nothing") return;
-  if (policy.events === "everything") {
-    log.info(event.event, { eventData: data, output: clip(stdout) || undefined });
-  } else if (step) {
-    const isDebug = /^(ansible\.(builtin|legacy)\.)?debug$/.test(data.task_action ?? "");
-    const output = (policy.verbose || isDebug) && stdout ? { output: clip(stdout) } : undefined;
-    const fields = { result: step.result, duration: step.duration, ...output };
-    if (step.result !== "failed") log[step.result === "skipped" ? "debug" : "info"](step.name, fields);
-    else {
-      const failure = { ...fields, error: clip(failureOf(data.res)), path: data.task_path };
-      if (data.ignore_errors) log.info(step.name, { ...failure, ignored: true });
-      else log.warn(step.name, failure);
+  constructor(run: Run, marker: EventMarker, policy: LogPolicy) {
+    this.#run = run;
+    this.#marker = marker;
+    this.#policy = policy;
+  }
+
+  /** `step` is the task that the event ends. */
+  add(event: JobEvent, step: Step | undefined): void {
+    const { log, verbatim } = this.#run;
+    const { events, verbose, wholeOutput } = this.#policy;
+    const data = event.event_data;
+    const hasOutput = event.stdout.trim() !== "";
+    const output = () => this.#clip(this.#marker.markOutput(event).trim());
+
+    if (wholeOutput && hasOutput) log.info(output());
+    if (events === "nothing") return;
+    if (events === "everything") {
+      const fields = {
+        [verbatim("eventData")]: this.#marker.markData(event),
+        output: hasOutput ? output() : undefined,
+      };
+      log.info(verbatim(event.event), fields);
+      return;
     }
-  } else if (event.event === "runner_item_on_ok" && stdout && (policy.verbose || data.task_action?.endsWith("debug"))) {
-    log.info(data.task ?? "", { output: clip(stdout) });
-  } else if (WARNINGS.has(event.event) && stdout) log.warn(clip(stdout));
+    const showsOutput = hasOutput && (verbose || DEBUG.test(data.task_action ?? ""));
+    if (step) this.#addStep(step, data, showsOutput ? { output: output() } : {});
+    else if (event.event === "runner_item_on_ok" && showsOutput) {
+      log.info(this.#marker.names.markTask(data), { output: output() });
+    } else if (WARNINGS.has(event.event) && hasOutput) log.warn(output());
+  }
+
+  #addStep({ name, result, duration }: Step, data: EventData, output: { output?: string }): void {
+    const { log, verbatim } = this.#run;
+    const { names } = this.#marker;
+    const fields = { result: verbatim(result), duration, ...output };
+    if (result !== "failed") {
+      log[result === "skipped" ? "debug" : "info"](name, fields);
+      return;
+    }
+    const error = this.#clip(names.markPaths(failureOf(data.res)));
+    const failure = { ...fields, error, path: data.task_path && names.markFile(data.task_path) };
+    if (data.ignore_errors) log.info(name, { ...failure, [verbatim("ignored")]: true });
+    else log.warn(name, failure);
+  }
+
+  /** Masking comes first, since half of a value would no longer be recognised. */
+  #clip(marked: string): string {
+    const text = this.#run.mask(marked);
+    return this.#run.verbatim(text.length > MAX_FIELD ? `${text.slice(0, MAX_FIELD)}...` : text);
+  }
 }
