@@ -25,6 +25,6 @@ export type { IgnoredCause, Observer, OperatorEvent, ResourceRef } from "./model
 export type * from "./model/explanation.ts";
 export { createOperator, type Operator } from "./operator.ts";
 export type { OperatorOptions } from "./operator-options.ts";
+export { checkRunners } from "./run/runners.ts";
 export { runOnce } from "./run-once.ts";
-export { checkRunners } from "./runners.ts";
 export { type LogFields, type Logger, silentLogger } from "./support/logger.ts";

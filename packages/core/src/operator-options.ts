@@ -1,20 +1,21 @@
 import type { Watch } from "@coxswain/watches";
 import type { Registry } from "prom-client";
-import type { Client } from "./kube/client.ts";
+import type { KubeConfig } from "./kube/client-node.ts";
 import type { ClusterConfig, Environment } from "./kube/kubeconfig.ts";
 import type { Transport } from "./kube/transport.ts";
-import type { Leadership } from "./leadership/leadership.ts";
+import type { LeadershipFactory } from "./leadership/leadership.ts";
 import type { RunnerPlugin } from "./model/contract.ts";
+import type { Observer } from "./model/events.ts";
 import type { Logger } from "./support/logger.ts";
 
-/** Durations are in milliseconds. */
+/** What `createOperator` and `runOnce` are given. Durations are in milliseconds. */
 export interface OperatorOptions {
   /** From `loadWatches` or `resolveWatches` of @coxswain/watches. */
   watches: readonly Watch[];
   /** A watch gets the plugin whose `name` it gives as `runner`, or whose `selectedBy` has its key. */
   runners: readonly RunnerPlugin[];
-  /** By default what `loadClusterConfig(env)` finds. */
-  cluster?: ClusterConfig;
+  /** By default what `loadClusterConfig(env)` finds. A `KubeConfig` is that of @kubernetes/client-node. */
+  cluster?: ClusterConfig | KubeConfig;
   /** The environment of runners and credential plugins; empty by default. */
   env?: Environment;
   log?: Logger;
@@ -48,8 +49,17 @@ export interface OperatorOptions {
   metrics?: Registry;
   /** Adds `coxswain_resource_state`, with one series for each resource. */
   resourceMetrics?: boolean;
-  /** By default this replica runs everything. The client that it is given bypasses the rate limit. */
-  leadership?: (host: { client: Client; log: Logger; metrics: Registry }) => Leadership;
+  /** By default this replica runs everything. See `leaseElection`. */
+  leadership?: LeadershipFactory;
+  /**
+   * Hears what the operator does and decides, as the log and the metrics do. If it throws, that harms nothing.
+   *
+   * @example
+   * observe: (event) => {
+   *   if (event.type === "run-ended") console.log(event.resource.name, event.result);
+   * }
+   */
+  observe?: Observer;
   /** Wraps all traffic to the API server, the runs' included. */
   intercept?: (next: Transport) => Transport;
 }

@@ -1,16 +1,11 @@
 import { Registry } from "prom-client";
-import type { Explanation } from "./model/explanation.ts";
+import type { Explanation, ResourceQuery } from "./model/explanation.ts";
 import type { OperatorOptions } from "./operator-options.ts";
-import { containerLimits, processBudget } from "./queue/process-budget.ts";
-import { allotSlots } from "./queue/slots.ts";
-import { Controller } from "./reconcile/controller.ts";
-import { Parts } from "./reconcile/parts.ts";
-import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./runners.ts";
-import { openServices, type Services } from "./services.ts";
-import { within } from "./support/time.ts";
-import { explain } from "./telemetry/inspect.ts";
+import { RunningOperator } from "./running-operator.ts";
 
+/** An operator, which starts once and stops once. `await using` stops it. */
 export interface Operator extends AsyncDisposable {
+  /** The registry to serve. The library opens no port for it. */
   readonly metrics: Registry;
   /** Resolves once the runners are made and the watches begun. It does not wait for the cluster. */
   start(): Promise<void>;
@@ -18,85 +13,57 @@ export interface Operator extends AsyncDisposable {
   stop(): Promise<void>;
   /** What keeps the operator from being ready; empty when it is. */
   missing(): string[];
-  /** The resources that match. `kind` may be in any letter case, plural, or followed by `.group`. */
-  explain(query: { kind: string; name: string; namespace?: string }): Explanation[];
+  /** Why the resources that match ran, what was no reason, and when they run next. */
+  explain(query: ResourceQuery): Explanation[];
 }
 
-interface Started {
-  services: Services;
-  runners: BoundRunner[];
-  controllers: Controller[];
-}
-
-/** Time for cancelled runs to end and for their conditions to be written. */
-const LAST_WRITES = 15_000;
-
-/** Makes an operator, which starts once and stops once. It keeps no global state, so a process can hold several. */
+/**
+ * Makes an operator that runs each resource of its watches when there is a reason.
+ *
+ * - Somebody else's change to a resource, a dependent or a trigger is followed by a run that starts after it.
+ * - Two runs of one resource never overlap.
+ * - What a run creates is owned by its resource, and stays so.
+ *
+ * It keeps no global state, reads no environment that it is not given, and never exits, so a process can hold several.
+ * Nothing happens before `start`.
+ *
+ * @example
+ * ```ts
+ * import { createOperator } from "@coxswain/core";
+ * import handlers from "@coxswain/runner-js";
+ * import { loadWatches } from "@coxswain/watches";
+ *
+ * const operator = createOperator({ watches: await loadWatches("watches.yaml"), runners: [handlers], env: process.env });
+ * await operator.start();
+ * process.once("SIGTERM", () => operator.stop());
+ * ```
+ */
 export function createOperator(options: OperatorOptions): Operator {
   const metrics = options.metrics ?? new Registry();
   let starting: Promise<void> | undefined;
   let stopping: Promise<void> | undefined;
-  let started: Started | undefined;
+  let running: RunningOperator | undefined;
 
-  async function start(): Promise<void> {
-    started = await open(options, metrics);
-    const { services, controllers } = started;
-    services.leadership.start({
-      begin(shard) {
-        if (!stopping) for (const controller of controllers) void controller.begin(shard);
-      },
-      async end(shard, how) {
-        const cancellation = how === "cancel" ? "this replica no longer leads" : undefined;
-        await Promise.all(controllers.map((controller) => controller.end(shard, cancellation)));
-      },
-    });
+  async function startOnce(): Promise<void> {
+    if (stopping) throw new Error("a stopped operator cannot start");
+    running = await RunningOperator.start(options, metrics);
   }
 
-  async function stop(): Promise<void> {
+  async function stopOnce(): Promise<void> {
     await starting?.catch(() => {});
-    if (started) await close(started, options.shutdownTimeout ?? 30_000);
+    await running?.stop();
   }
 
+  const stop = () => (stopping ??= stopOnce());
   return {
     metrics,
-    start: () => (starting ??= stopping ? Promise.reject(new Error("a stopped operator cannot start")) : start()),
-    stop: () => (stopping ??= stop()),
-    [Symbol.asyncDispose]: () => (stopping ??= stop()),
+    start: () => (starting ??= startOnce()),
+    stop,
+    [Symbol.asyncDispose]: stop,
     missing() {
       if (stopping) return ["the operator is stopping"];
-      if (!started) return ["the runners have not started"];
-      const { problem } = started.services.leadership;
-      return [...(problem ? [problem] : []), ...started.controllers.flatMap(({ parts }) => parts.sources.problems())];
+      return running?.problems() ?? ["the runners have not started"];
     },
-    explain: (query) => started?.controllers.flatMap(({ parts }) => explain(parts, query)) ?? [],
+    explain: (query) => running?.explain(query) ?? [],
   };
-}
-
-async function open(options: OperatorOptions, metrics: Registry): Promise<Started> {
-  const watches = options.watches.filter(({ enabled }) => enabled);
-  const choices = await chooseRunners(watches, options.runners);
-  const services = await openServices(options, metrics);
-  for (const { kind, enabled } of options.watches) if (!enabled) services.log.info("The watch is turned off", { kind });
-  const runners = await createRunners(choices, services.runnerHost).catch(async (error) => {
-    await services.close();
-    throw error;
-  });
-  const slotsOf = allotSlots(runners, processBudget(containerLimits()), options.maxConcurrentReconciles);
-  const controllers = runners.map((bound) => new Controller(new Parts(services, bound, slotsOf(bound))));
-  return { services, runners, controllers };
-}
-
-async function close({ services, runners, controllers }: Started, patience: number): Promise<void> {
-  services.leadership.resign?.();
-  const shards = Array.from({ length: services.leadership.shards }, (_, shard) => shard);
-  const endAll = (cancellation?: string) =>
-    Promise.all(controllers.flatMap((controller) => shards.map((shard) => controller.end(shard, cancellation))));
-  if (!(await within(patience, endAll()))) {
-    services.hurry();
-    await within(LAST_WRITES, endAll("the operator is stopping"));
-  }
-  for (const { parts } of controllers) parts.sources.stop();
-  await services.leadership.stop();
-  await closeRunners(runners, services);
-  await services.close();
 }

@@ -1,17 +1,26 @@
 import { randomUUID } from "node:crypto";
 import { Registry } from "prom-client";
-import { noDependents } from "./gateway/scope.ts";
-import { groupKindOf, type KubeObject, labelOf, typeOf } from "./kube/objects.ts";
+import { hostOf, openAccess } from "./access.ts";
+import { NOTHING_WATCHED } from "./gateway/scope.ts";
+import { groupKindOf, type KubeObject, typeOf } from "./kube/objects.ts";
 import type { Outcome } from "./model/contract.ts";
-import { WriteLog } from "./model/write-log.ts";
+import { type ResourceEvent, resourceRefOf } from "./model/events.ts";
+import { broadcast } from "./observers/broadcast.ts";
 import type { OperatorOptions } from "./operator-options.ts";
-import { execute } from "./reconcile/execute.ts";
-import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./runners.ts";
-import { openServices } from "./services.ts";
+import { execute } from "./run/execute.ts";
+import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./run/runners.ts";
 
 /**
  * Gives one object to the runner of its watch, through the gateway. Nothing is watched, and no finalizer, status or
- * Event is written. An object with a `deletionTimestamp` is finalized.
+ * Event is written. An object with a `deletionTimestamp` is finalized. `observe` hears the run's steps and API calls.
+ *
+ * A run that fails resolves to its outcome. It rejects only when there is no such watch, or its runner cannot start.
+ *
+ * @example
+ * ```ts
+ * const outcome = await runOnce({ watches, runners: [handlers], env: process.env }, site);
+ * if (!outcome.ok) console.error(outcome.message);
+ * ```
  */
 export async function runOnce(
   options: OperatorOptions,
@@ -20,30 +29,21 @@ export async function runOnce(
 ): Promise<Outcome> {
   const watch = options.watches.find((candidate) => groupKindOf(typeOf(candidate)) === groupKindOf(object));
   if (!watch) throw new Error(`there is no watch of ${groupKindOf(object)}`);
-  const choices = await chooseRunners([watch], options.runners);
-  const services = await openServices(options, options.metrics ?? new Registry());
+  const choices = await chooseRunners(options.watches, options.runners, (candidate) => candidate === watch);
+  const host = hostOf(options, options.metrics ?? new Registry());
+  const { gateway, close } = await openAccess(options, host);
   try {
-    const runners = await createRunners(choices, services.runnerHost);
-    const nothing = () => {};
-    const unwatched = { writes: new WriteLog(), dependents: noDependents, watchedKinds: new Set<string>() };
-    const scope = { ...services.gateway, ...unwatched, wroteOwner: nothing };
-    const { outcome } = await execute(
-      { ...services.stage, ...(runners[0] as BoundRunner), scope },
-      {
-        id: randomUUID(),
-        object,
-        finalizing: object.metadata.deletionTimestamp !== undefined,
-        reasons: [{ type: "requested" }],
-        signal,
-        log: services.log.child({ kind: watch.kind, resource: labelOf(object) }),
-        step: nothing,
-        event: nothing,
-        mayWrite: () => true,
-      },
-    );
-    await closeRunners(runners, services);
+    const runners = await createRunners(choices, host);
+    const { group, version, kind } = watch;
+    const observe = broadcast(options.observe ? [options.observe] : [], host.log);
+    const emit = (event: ResourceEvent) =>
+      observe({ ...event, watch: { group, version, kind }, resource: resourceRefOf(object) });
+    const setup = { bound: runners[0] as BoundRunner, gateway, scope: NOTHING_WATCHED, log: host.log.child({ kind }) };
+    const request = { id: randomUUID(), reasons: [{ type: "requested" }] as const, signal, emit, mayWrite: () => true };
+    const { outcome } = await execute(setup, request, object);
+    await closeRunners(runners, host.log);
     return outcome;
   } finally {
-    await services.close();
+    await close();
   }
 }

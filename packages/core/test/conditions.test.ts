@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { afterRun, LONGEST_MESSAGE, whileRunning, wouldChange } from "../src/model/conditions.ts";
-import { startupReason } from "../src/reconcile/startup.ts";
+import { startupReason } from "../src/controller/startup.ts";
+import { wouldChange } from "../src/kube/merge-patch.ts";
+import { afterRun, LONGEST_MESSAGE, whileRunning } from "../src/model/conditions.ts";
 
 const withStatus = (status) => ({ metadata: { generation: 2 }, status });
 const successful = (rest = {}) => ({ type: "Successful", status: "True", ...rest });

@@ -8,8 +8,8 @@ import { parseJson, stringifyJson } from "../src/kube/json.ts";
 import { parseTarget } from "../src/kube/request-target.ts";
 import { formatSelector, matchesSelector } from "../src/kube/selector.ts";
 import { WatchDecoder } from "../src/kube/watch-stream.ts";
-import { changedPaths, fieldsOf } from "../src/triggers/fields.ts";
-import { interestOf, isSelected, termsOf } from "../src/triggers/interest.ts";
+import { changedPaths, fieldsOf } from "../src/sources/fields.ts";
+import { isSelected, selectionOf, termsOf } from "../src/sources/trigger-match.ts";
 
 fc.configureGlobal({ seed: 1, numRuns: 300 });
 const holds = (...parts) => fc.assert(fc.property(...parts));
@@ -136,9 +136,9 @@ describe("selectors", () => {
   });
   const trigger = { selectorFrom: ["spec"] };
   const concerns = (spec, labels) => {
-    const interest = interestOf(trigger, { metadata: { name: "a", namespace: "shop" }, spec });
-    const object = { ref: { name: "x", namespace: "shop" }, owners: [], labels };
-    return termsOf(trigger, object).some((term) => interest.terms.includes(term)) && isSelected(interest, object);
+    const selection = selectionOf(trigger, { metadata: { name: "a", namespace: "shop" }, spec });
+    const object = { ref: { name: "x", namespace: "shop" }, labels };
+    return termsOf(trigger, object).some((term) => selection.terms.includes(term)) && isSelected(selection, object);
   };
 
   test("are written as the API server reads them", () => {
@@ -200,7 +200,7 @@ describe("bodies of writes", () => {
     const data = field(2, Buffer.from("data"));
     const body = Buffer.concat([Buffer.from("k8s\0"), field(2, field(1, field(1, Buffer.from("name"))), data)]);
     const extended = read("application/vnd.kubernetes.protobuf", body).with(additions);
-    expect(read("application/vnd.kubernetes.protobuf", extended).metadata).toEqual(additions);
+    expect(read("application/vnd.kubernetes.protobuf", extended).metadata).toEqual({ name: "name", ...additions });
     expect(extended.includes(data)).toBe(true);
   });
 

@@ -2,7 +2,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { describeReason, mergeReasons } from "../src/model/reasons.ts";
 import { AGEING, Scheduler } from "../src/queue/scheduler.ts";
 import { allotSlots } from "../src/queue/slots.ts";
-import { WorkQueue } from "../src/queue/work-queue.ts";
+import { RunningKeys, WorkQueue } from "../src/queue/work-queue.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -12,11 +12,16 @@ function kinds(capacity: number, ...names: string[]) {
   const scheduler = new Scheduler(capacity);
   const started: string[] = [];
   const endings: (() => void)[] = [];
-  const queues = names.map(() => {
-    const queue = new WorkQueue(() => scheduler.wake());
-    const process = ({ key }) => new Promise<void>((end) => started.push(key) && endings.push(end));
-    scheduler.add({ queue, limit: capacity, process });
-    return queue;
+  const running = new Map(names.map((name) => [name, new RunningKeys()]));
+  const queues = names.map((name) => {
+    const queue = new WorkQueue({ running: running.get(name), onDue() {}, onOffer: () => scheduler.wake() });
+    const run = (key) => new Promise<void>((end) => started.push(key) && endings.push(end));
+    scheduler.add({ queue, limit: capacity, run });
+    return Object.assign(queue, {
+      add: (key, reasons) => queue.set({ key, reasons, dueAt: Date.now(), isDelayed: false }),
+      addIn: (delay, key) =>
+        queue.set({ key, reasons: [{ type: "resync" }], dueAt: Date.now() + delay, isDelayed: true }),
+    });
   });
   const finish = async (count = 1) => {
     await vi.advanceTimersByTimeAsync(0);
@@ -29,7 +34,7 @@ function kinds(capacity: number, ...names: string[]) {
 }
 
 describe("order", () => {
-  test("is by priority, then by arrival; a key keeps its highest priority", async () => {
+  test("is by priority, then by arrival; a key keeps its place while its priority stays", async () => {
     const { queue, started, finish } = kinds(1, "Site");
     for (const [key, type] of [
       ["replay", "startup"],
@@ -37,7 +42,7 @@ describe("order", () => {
       ["drift", "dependent"],
       ["new", "created"],
       ["raised", "changed"],
-      ["new", "resync"],
+      ["new", "changed"],
     ]) {
       queue.add(key, [{ type }]);
     }
@@ -74,31 +79,44 @@ describe("order", () => {
   });
 });
 
+test("a key runs once at a time among all queues of its kind, and they take turns", async () => {
+  const { queues, started, finish } = kinds(5, "Site", "Site", "Shop");
+  for (const queue of queues) queue.add("a", [{ type: "created" }]);
+  await finish(0);
+  expect([started.length, queues.map(({ depth }) => depth)]).toEqual([2, [0, 1, 0]]);
+  await vi.advanceTimersByTimeAsync(1);
+  queues[0].add("a", [{ type: "changed" }]);
+  await finish();
+  expect([started.length, queues.map(({ depth }) => depth)]).toEqual([3, [1, 0, 0]]);
+});
+
 describe("delays", () => {
-  test("a debounce waits for quiet, but no longer than its bound", async () => {
-    const { queue, started } = kinds(1, "Site");
-    for (let second = 0; second < 10; second++) {
-      expect(started).toEqual([]);
-      queue.defer("a", { type: "trigger" }, 2000, 10_000);
-      await vi.advanceTimersByTimeAsync(1000);
-    }
-    expect(started).toEqual(["a"]);
+  test("new work replaces the timer of the old, and a deletion ends it", async () => {
+    const { queue, started, finish } = kinds(1, "Site");
+    for (const key of ["sooner", "later", "never"]) queue.addIn(2000, key);
+    queue.add("sooner", [{ type: "changed" }]);
+    queue.addIn(4000, "later");
+    queue.delete("never");
+    await finish();
+    await vi.advanceTimersByTimeAsync(3999);
+    expect(started).toEqual(["sooner"]);
+    await vi.advanceTimersByTimeAsync(1);
+    expect([started, vi.getTimerCount()]).toEqual([["sooner", "later"], 0]);
   });
 
-  test("a run answers for what was deferred or planned", async () => {
+  test("work that is due does not wait for a clock that was set back", async () => {
     const { queue, started, finish } = kinds(1, "Site");
-    queue.defer("a", { type: "trigger" }, 2000);
-    queue.plan("a", { reasons: [{ type: "retry" }], dueAt: Date.now() + 3000 });
-    queue.add("a", [{ type: "changed" }]);
-    await finish();
-    await vi.advanceTimersByTimeAsync(5000);
+    const work = { key: "a", reasons: [{ type: "changed" }], dueAt: Date.now(), isDelayed: false };
+    vi.setSystemTime(Date.now() - 3_600_000);
+    queue.set(work);
+    await finish(0);
     expect(started).toEqual(["a"]);
   });
 
   test("a period beyond the reach of one timer is kept", async () => {
     const { queue, started } = kinds(1, "Site");
     const days = 86_400_000;
-    queue.plan("a", { reasons: [{ type: "resync" }], dueAt: Date.now() + 60 * days });
+    queue.addIn(60 * days, "a");
     await vi.advanceTimersByTimeAsync(59 * days);
     expect(started).toEqual([]);
     await vi.advanceTimersByTimeAsync(days);

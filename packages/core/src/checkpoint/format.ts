@@ -1,17 +1,24 @@
 import { isRecord } from "../kube/objects.ts";
-import type { DependentScope } from "../triggers/dependents.ts";
+import { LAST_DATE } from "../support/time.ts";
+
+/** A kind that was watched for dependents, in one namespace or in all. */
+export interface StoredScope {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+}
 
 /** Says that a resource was reconciled in the state with this digest, and when it is due again. */
-export interface Entry {
+export interface CheckpointEntry {
   state: string;
   next?: { type: "resync" | "requeue"; dueAt: number };
 }
 
 /** The part of a checkpoint that one ConfigMap holds. */
 export interface Page {
-  dependents: DependentScope[];
+  dependents: StoredScope[];
   /** By UID. */
-  entries: Map<string, Entry>;
+  entries: Map<string, CheckpointEntry>;
 }
 
 const VERSION = 1;
@@ -36,15 +43,17 @@ export function parsePage(text: string): Page {
   return { dependents, entries: new Map(Object.entries(entries).map(([uid, row]) => [uid, parseEntry(uid, row)])) };
 }
 
-function parseEntry(uid: string, row: unknown): Entry {
+function parseEntry(uid: string, row: unknown): CheckpointEntry {
   const [state, type, seconds]: unknown[] = Array.isArray(row) ? row : [];
   if (typeof state === "string" && type === undefined) return { state };
-  if (typeof state === "string" && (type === "resync" || type === "requeue") && typeof seconds === "number") {
-    return { state, next: { type, dueAt: seconds * 1000 } };
+  if (typeof state === "string" && (type === "resync" || type === "requeue")) {
+    // A requeue after an infinite time was stored as null.
+    if (seconds === null) return { state, next: { type, dueAt: LAST_DATE } };
+    if (typeof seconds === "number") return { state, next: { type, dueAt: Math.min(seconds * 1000, LAST_DATE) } };
   }
   throw new Error(`its entry for ${uid} is damaged`);
 }
 
-function isScope(scope: unknown): scope is DependentScope {
+function isScope(scope: unknown): scope is StoredScope {
   return isRecord(scope) && [scope.apiVersion, scope.kind, scope.namespace ?? ""].every((v) => typeof v === "string");
 }

@@ -1,41 +1,52 @@
-import type { ApiResource, Discovery } from "../kube/discovery.ts";
+import type { ApiResource } from "../kube/discovery.ts";
 import type { KubeObject, ObjectRef, TypeRef } from "../kube/objects.ts";
-import type { Transport } from "../kube/transport.ts";
-import type { Owner } from "../model/owners.ts";
-import type { WriteLog } from "../model/write-log.ts";
+import type { Marks } from "../model/owners.ts";
 
+/** What is known of an object without its body. */
 export interface KnownObject {
+  uid: string;
   version: string;
-  owners: Owner[];
+  marks?: Marks;
 }
 
-export interface DependentAccess {
-  /** Resolves once the kind is watched, or is known not to be. */
-  watch(resource: ApiResource, namespace: string | undefined): Promise<void>;
-  isWatching(type: TypeRef, namespace: string | undefined): boolean;
-  /** A dependent as its watch last saw it. */
+/** An object in the answer to one of a run's requests. */
+export interface Sighting {
+  type: ApiResource;
+  object: KubeObject;
+  /** The resource whose run it is. */
+  by: KubeObject;
+  /** When the request was sent, by `performance.now()`. */
+  sentAt: number;
+}
+
+/** What the gateway asks of the informers behind a run's watch, and what it tells them. */
+export interface WatchScope {
+  /** Resolves once dependents of the kind are watched, or are known not to be. */
+  watchDependents(type: ApiResource, namespace: string | undefined): Promise<void>;
+  /** Whether a write to the kind may come back as an event, and so needs proof. */
+  mayEcho(type: TypeRef): boolean;
+  /** Whether a working informer would know of an object of this kind that has an owner. */
+  isInformed(type: TypeRef, namespace: string | undefined): boolean;
+  /** An object as an informer last saw it. */
   known(ref: ObjectRef): KnownObject | undefined;
-  /** Tells of an object in a response. If it is a dependent, its kind is watched from now on. */
-  saw(resource: ApiResource, object: KubeObject, how: "created" | "read"): Promise<void>;
-}
-
-/** What the gateway shares among the runs of one watch. */
-export interface GatewayScope {
-  upstream: Transport;
-  discovery: Discovery;
-  injectOwner: boolean;
-  writes: WriteLog;
-  dependents: DependentAccess;
-  /** The `groupKindOf` the watch and of its triggers: besides dependents, the kinds in which a write can echo. */
-  watchedKinds: ReadonlySet<string>;
-  /** Hears of a run's write to its own resource before the watch does. */
-  wroteOwner(object: KubeObject): void;
+  /** The version at which a dependent of `resource` was last seen, if a later change will be a reason. */
+  watchedVersion(ref: ObjectRef, resource: KubeObject): string | undefined;
+  /** Call while the write is in flight. If the object is a dependent, its kind is watched from now on. */
+  noteCreation(sighting: Sighting): void;
+  /** For any other answer, once the write is no longer in flight. It may wait for the kind's first list. */
+  noteRead(sighting: Sighting): Promise<void>;
+  /** Tells of a write to the resource itself, before the informer does. */
+  refresh(resource: KubeObject): void;
 }
 
 /** For a run that nothing follows up. */
-export const noDependents: DependentAccess = {
-  watch: async () => {},
-  isWatching: () => false,
+export const NOTHING_WATCHED: WatchScope = {
+  watchDependents: async () => {},
+  mayEcho: () => false,
+  isInformed: () => false,
   known: () => undefined,
-  saw: async () => {},
+  watchedVersion: () => undefined,
+  noteCreation() {},
+  noteRead: async () => {},
+  refresh() {},
 };

@@ -8,15 +8,22 @@ import { groupKindOf, groupOf, type KubeObject } from "./objects.ts";
 import { readBody } from "./transport.ts";
 import { WatchDecoder } from "./watch-stream.ts";
 
-/** Receives what an informer sees. The informer itself keeps nothing, so memory is the sink's choice. */
-export interface Sink<Item> {
-  /** What to keep of a listed object while further pages load; undefined drops it. */
-  summarize(object: KubeObject, hasBody: boolean): Item | undefined;
-  /** All that exists in `namespace` now. Whatever the sink knew there beyond that has been deleted. */
-  replace(items: Item[], list: { namespace?: string; first: boolean }): Promise<void> | void;
+/** Receives what an informer sees. The informer itself keeps nothing, so memory is the listener's choice. */
+export interface InformerListener {
+  /** `first` when the list shows what existed before the informer started. A list that fails is never ended. */
+  beginList(list: { namespace?: string; first: boolean }): ListCollector;
   update(object: KubeObject, hasBody: boolean): void;
   remove(object: KubeObject): void;
 }
+
+export interface ListCollector {
+  add(object: KubeObject, hasBody: boolean): void;
+  /** Whatever the listener knew in the list's namespace and was not given has been deleted. Events wait for this. */
+  end(): Promise<void> | void;
+}
+
+/** `after-first-list` makes the start cheap where most objects belong to others. */
+export type Bodies = "always" | "after-first-list" | "never";
 
 export interface InformerHost {
   client: Client;
@@ -26,23 +33,25 @@ export interface InformerHost {
 }
 
 export interface InformerOptions extends ListQuery {
-  /** `after-first-list` makes the start cheap where most objects belong to others. */
-  bodies: "always" | "after-first-list" | "never";
+  bodies: Bodies;
   pageSize?: number;
   /** False when the kind is known to have come after the operator's start. */
   kindExisted?: boolean;
+  /** Called each time that the server says that it does not serve this version of the kind. */
+  onUnserved?(): void;
 }
 
 const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const METADATA_WATCH = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 const RETRY = { initial: 200, max: 10_000 };
 const HEALTHY_WATCH = 1000;
+const REOPENED = new Error("the watch is opened again, with bodies");
 
 /**
  * Lists, then watches from the list's version, for ever. It lists again only when that version has expired or the
  * kind has gone; any other failure resumes the watch, so no event is lost or repeated.
  */
-export class Informer<Item> {
+export class Informer {
   readonly listed = new Latch();
   /** Opens after the first list, or once the server has refused it. */
   readonly settled = new Latch();
@@ -50,6 +59,11 @@ export class Informer<Item> {
   problem: string | undefined = "the first list has not finished";
 
   readonly #stopped = new AbortController();
+  /** Ends the watch request that is open. */
+  #attempt = new AbortController();
+  #bodies: Bodies;
+  #pageSize: number | undefined;
+  /** Where the next watch begins; undefined when a list must come first. */
   #version: string | undefined;
   #kindWasMissing: boolean;
   #failures = 0;
@@ -58,63 +72,90 @@ export class Informer<Item> {
   constructor(
     private readonly host: InformerHost,
     private readonly options: InformerOptions,
-    private readonly sink: Sink<Item>,
+    private readonly listener: InformerListener,
   ) {
     this.#kindWasMissing = options.kindExisted === false;
+    this.#bodies = options.bodies;
+    this.#pageSize = options.pageSize;
+  }
+
+  start(): void {
     void this.#run();
   }
 
   stop(): void {
     this.#stopped.abort();
+    this.#attempt.abort();
     this.settled.open();
+  }
+
+  /** Makes later events come with their bodies. */
+  requireBodies(): void {
+    if (this.#bodies !== "never") return;
+    this.#bodies = "after-first-list";
+    this.#attempt.abort(REOPENED);
   }
 
   async #run(): Promise<void> {
     const { signal } = this.#stopped;
     while (!signal.aborted) {
       try {
-        this.#version ??= await this.#list();
-        await this.#watch(this.#version);
+        await this.#watch(this.#version ?? (await this.#list()));
       } catch (error) {
-        if (!signal.aborted) await this.#recover(error);
+        if (!signal.aborted && error !== REOPENED) await this.#recover(error);
       }
       if (this.#failures > 0) await pause(backoff(this.#failures, RETRY), signal);
     }
   }
 
-  async #list(): Promise<string> {
-    const { bodies, pageSize: limit, namespace } = this.options;
-    const hasBody = bodies === "always" || (bodies === "after-first-list" && this.listed.isOpen);
-    const headers = hasBody ? {} : { accept: METADATA_LIST };
-    const items: Item[] = [];
-    let version = "";
-    for await (const page of this.host.client.pages(this.options, { limit, headers, signal: this.#stopped.signal })) {
-      items.push(...page.items.flatMap((object) => this.sink.summarize(object, hasBody) ?? []));
-      version = page.metadata.resourceVersion;
-    }
+  /** Resolves to the list's version, which an extension's server may leave out. */
+  async #list(): Promise<string | undefined> {
+    const { signal } = this.#stopped;
+    const isFirst = !this.listed.isOpen;
+    const hasBody = this.#bodies === "always" || (this.#bodies === "after-first-list" && !isFirst);
+    const request = { limit: this.#pageSize, headers: hasBody ? {} : { accept: METADATA_LIST }, signal };
     // Objects of a kind that did not exist at the start are all new.
-    await this.sink.replace(items, { namespace, first: !this.listed.isOpen && !this.#kindWasMissing });
+    const list = this.listener.beginList({
+      namespace: this.options.namespace,
+      first: isFirst && !this.#kindWasMissing,
+    });
+    let version: string | undefined;
+    try {
+      for await (const page of this.host.client.pages(this.options, request)) {
+        for (const object of page.items) list.add(object, hasBody);
+        version = page.metadata?.resourceVersion || undefined;
+      }
+    } catch (error) {
+      // The pages took longer than etcd keeps its history, and would again. As in client-go, one page is the way out.
+      if (isApiError(error, 410)) this.#pageSize = 0;
+      throw error;
+    }
+    this.#pageSize = this.options.pageSize;
+    await list.end();
+    this.#version = version;
     this.listed.open();
     this.problem = undefined;
     this.settled.open();
     return version;
   }
 
-  async #watch(resourceVersion: string): Promise<void> {
+  /** Without a version, the server begins with what exists now. Such a watch cannot be resumed. */
+  async #watch(resourceVersion: string | undefined): Promise<void> {
     const { client, idleTimeout } = this.host;
-    const { apiVersion, kind, namespace, bodies } = this.options;
+    const { apiVersion, kind, namespace } = this.options;
     // The server ends the watch well inside the idle timeout, so silence for that long means a dead connection.
     const timeoutSeconds = String(Math.ceil((idleTimeout * (0.5 + Math.random() / 4)) / 1000));
-    const search = searchOf(this.options, { watch: "1", allowWatchBookmarks: "true", resourceVersion, timeoutSeconds });
+    const from = resourceVersion ? { resourceVersion } : undefined;
+    const search = searchOf(this.options, { watch: "1", allowWatchBookmarks: "true", ...from, timeoutSeconds });
     const path = `${pathOf(await client.discovery.byKind(this.options), namespace)}?${search}`;
+    this.#stopped.signal.throwIfAborted();
     const attempt = new AbortController();
-    const stop = () => attempt.abort();
+    this.#attempt = attempt;
     const idle = setTimeout(() => attempt.abort(new Error("the connection went silent")), idleTimeout);
     const began = performance.now();
-    this.#stopped.signal.addEventListener("abort", stop);
     try {
-      this.#stopped.signal.throwIfAborted();
-      const headers = bodies === "never" ? { accept: METADATA_WATCH } : {};
+      const hasBody = this.#bodies !== "never";
+      const headers = hasBody ? {} : { accept: METADATA_WATCH };
       const { status, body } = await client.transport({ method: "GET", path, headers, signal: attempt.signal });
       if (status !== 200) throw ApiError.fromResponse(status, (await readBody(body)).toString());
       this.problem = undefined;
@@ -125,17 +166,18 @@ export class Informer<Item> {
         idle.refresh();
         for (const { type, object } of decoder.decode(chunk)) {
           Object.assign(object, { apiVersion, kind });
-          if (type === "DELETED") this.sink.remove(object);
-          else if (type !== "BOOKMARK") this.sink.update(object, bodies !== "never");
-          this.#version = object.metadata.resourceVersion;
+          if (type === "DELETED") this.listener.remove(object);
+          else if (type !== "BOOKMARK") this.listener.update(object, hasBody);
+          if (resourceVersion) this.#version = object.metadata.resourceVersion;
         }
       }
       // A server that ends each watch at once must not be asked in a tight loop.
       this.#failures++;
+    } catch (error) {
+      throw attempt.signal.aborted ? attempt.signal.reason : error;
     } finally {
       if (performance.now() - began >= HEALTHY_WATCH && !this.problem) this.#failures = 0;
       clearTimeout(idle);
-      this.#stopped.signal.removeEventListener("abort", stop);
     }
   }
 
@@ -147,6 +189,7 @@ export class Informer<Item> {
     if (isApiError(error, 404)) {
       this.host.client.discovery.forget(this.options.apiVersion);
       this.#kindWasMissing = true;
+      this.options.onUnserved?.();
     }
     const refused = isApiError(error, 403, 404);
     this.problem = await this.#describe(error);
@@ -166,4 +209,9 @@ export class Informer<Item> {
     const rule = `{apiGroups: ["${groupOf(apiVersion)}"], resources: [${resource.plural}], verbs: [list, watch]}`;
     return `RBAC lacks the rule ${rule} ${namespace && resource.namespaced ? `in ${namespace}` : "for the cluster"}`;
   }
+}
+
+/** Whether a list of `scope` covers an object in `namespace`. */
+export function covers(scope: string | undefined, namespace: string | undefined): boolean {
+  return !scope || !namespace || scope === namespace;
 }

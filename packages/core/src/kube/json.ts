@@ -5,7 +5,14 @@ const MAY_HOLD_BIG_INTEGER = /[:,[]\s*-?\d{16}/;
 
 /** `JSON.parse`, except that integers beyond 2^53 become bigints instead of being rounded. */
 export function parseJson(text: string): unknown {
-  return MAY_HOLD_BIG_INTEGER.test(text) ? parse(text, null, parseNumber) : JSON.parse(text);
+  if (!MAY_HOLD_BIG_INTEGER.test(text)) return JSON.parse(text);
+  try {
+    return parse(text, null, parseNumber);
+  } catch (error) {
+    // This parser recurses and V8's does not. One object that is nested thousands deep must not end a whole watch.
+    if (error instanceof RangeError) return JSON.parse(text);
+    throw error;
+  }
 }
 
 /** `JSON.stringify`, except that bigints are written as numbers. */
@@ -16,6 +23,11 @@ export function stringifyJson(value: unknown): string {
     if (!(error instanceof TypeError) || !error.message.includes("BigInt")) throw error;
     return stringify(value) ?? "null";
   }
+}
+
+export function isNestedDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => isNestedDeeperThan(levels - 1, child));
 }
 
 function parseNumber(text: string): number | bigint {

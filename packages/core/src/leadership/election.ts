@@ -74,6 +74,7 @@ export class Election implements Leadership {
   async #run(): Promise<void> {
     const leases = this.#roster ? [this.#roster.lease, ...this.leases] : this.leases;
     const informer = this.#watch(leases);
+    informer.start();
     while (!this.#stopped) {
       const due = performance.now() + this.#period;
       this.#news = new Latch();
@@ -110,19 +111,19 @@ export class Election implements Leadership {
     return Number(lease.holder === this.options.identity);
   }
 
-  #watch(leases: Lease[]): Informer<never> {
+  #watch(leases: Lease[]): Informer {
     const { name, namespace } = this.options;
     const byName = new Map(leases.map((lease) => [lease.name, lease]));
-    const update = (object: KubeObject): undefined => {
+    const update = (object: KubeObject) => {
       const share = this.#roster?.share();
       byName.get(object.metadata.name)?.observe(object);
       if (share !== this.#roster?.share()) this.#news.open();
     };
     const fieldSelector = this.#roster ? undefined : `metadata.name=${name}`;
-    return new Informer<never>(
+    return new Informer(
       { client: this.client, log: silentLogger, idleTimeout: 60_000 },
       { ...LEASE, namespace, fieldSelector, bodies: "always" },
-      { summarize: update, update, replace() {}, remove() {} },
+      { beginList: () => ({ add: update, end() {} }), update, remove() {} },
     );
   }
 

@@ -2,6 +2,7 @@ import type { Watch } from "@coxswain/watches";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Registry } from "prom-client";
 import type { Client } from "../kube/client.ts";
+import type { KubeConfig } from "../kube/client-node.ts";
 import type { Environment } from "../kube/kubeconfig.ts";
 import type { KubeObject, ObjectRef } from "../kube/objects.ts";
 import type { Logger } from "../support/logger.ts";
@@ -128,6 +129,8 @@ export interface Run {
   client: Client;
   /** The path of a kubeconfig that gives a subprocess the same access. */
   kubeconfig(): Promise<string>;
+  /** The same access for @kubernetes/client-node, which is loaded on the first call. */
+  kubeConfig(): Promise<KubeConfig>;
   /** Reports that a task begins, for observers. `step` reports its end, and needs no call of this before it. */
   stepStarted(name: string): void;
   /** Reports a finished task, for `coxswain why` and metrics. */

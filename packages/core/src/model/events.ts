@@ -1,11 +1,15 @@
 import type { Gvk } from "@coxswain/watches";
-import type { ObjectRef } from "../kube/objects.ts";
+import type { KubeObject, ObjectRef } from "../kube/objects.ts";
 import type { RequestTarget } from "../kube/request-target.ts";
 import type { Reason, RunEvent, Step } from "./contract.ts";
 
 /** A watched object. A namesake with another UID is another resource. */
 export interface ResourceRef extends ObjectRef {
   uid: string;
+}
+
+export function resourceRefOf({ apiVersion, kind, metadata: { name, namespace, uid } }: KubeObject): ResourceRef {
+  return { apiVersion, kind, name, namespace, uid };
 }
 
 /** Why an event was no reason to run. */
@@ -17,8 +21,8 @@ export type ResourceEvent =
   | { type: "queued"; reasons: readonly Reason[] }
   /** Something changed, and was no reason to run. Without an `object`, it was the resource itself. */
   | { type: "ignored"; cause: IgnoredCause; object?: ObjectRef; paths?: string[] }
-  /** Something that will not mend itself: runs keep causing runs, or two resources fight over an object. */
-  | { type: "warning"; reason: "ReconcileLoop" | "ContestedObject"; message: string }
+  /** Something that will not mend itself: runs keep causing runs, or it fights with a `rival` over an object. */
+  | { type: "warning"; reason: "ReconcileLoop" | "ContestedObject"; message: string; rival?: ResourceRef }
   /** `wait` is the time from being due to starting. */
   | { type: "run-started"; run: string; reasons: readonly Reason[]; wait: number }
   | { type: "step-started"; run: string; name: string }

@@ -2,7 +2,7 @@ import type { ObjectRef } from "../kube/objects.ts";
 import type { Reason, Step } from "./contract.ts";
 import type { IgnoredCause } from "./events.ts";
 
-/** Times are ISO 8601, and durations milliseconds. Nothing here holds a value of an object. */
+/** One run of a resource. Times are ISO 8601, and durations milliseconds. Nothing here holds a value of an object. */
 export interface RunRecord {
   id: string;
   reasons: Reason[];
@@ -24,6 +24,15 @@ export interface IgnoredEvents {
   paths?: string[];
   count: number;
   lastAt: string;
+}
+
+/** Which resources to explain. */
+export interface ResourceQuery {
+  /** In any letter case, singular or plural, and optionally followed by `.group`. */
+  kind: string;
+  name: string;
+  /** Default: any. */
+  namespace?: string;
 }
 
 /** What `coxswain why` shows. */

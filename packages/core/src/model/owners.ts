@@ -1,55 +1,110 @@
-import { groupKindOf, type KubeObject, keyOf, type Metadata, type TypeRef } from "../kube/objects.ts";
+import { groupKindOf, type KubeObject, keyOf, type Metadata, type OwnerReference } from "../kube/objects.ts";
 
-/** A resource that an object depends on. */
-export interface Owner {
-  key: string;
-  /** Undefined when the object names its owner in annotations. */
-  uid?: string;
+/** How an object names the resources that own it. Owners of kinds that the operator does not watch are left out. */
+export interface Marks {
+  references: OwnerReference[];
+  /** Stands in where a reference cannot, and has room for one owner. */
+  annotated?: { name: string; type: string };
 }
 
-export type OwnerMark = Pick<Metadata, "ownerReferences" | "annotations">;
+/** The metadata that holds marks. */
+export type MarkFields = Pick<Metadata, "ownerReferences" | "annotations">;
+
+export const NO_MARKS: Marks = { references: [] };
 
 const OWNER_NAME = "operator-sdk/primary-resource";
 const OWNER_TYPE = "operator-sdk/primary-resource-type";
 const OWNED = "coxswain/owned";
+const HELM_POLICY = "helm.sh/resource-policy";
+
+/** `ownerKinds` has the `groupKindOf` each kind that counts. Undefined for an object without such an owner. */
+export function marksOf(metadata: Partial<Metadata>, ownerKinds: ReadonlySet<string>): Marks | undefined {
+  const references = metadata.ownerReferences?.filter((reference) => ownerKinds.has(groupKindOf(reference))) ?? [];
+  const { [OWNER_NAME]: name, [OWNER_TYPE]: type } = metadata.annotations ?? {};
+  if (name && type && ownerKinds.has(annotatedKind(type))) return { references, annotated: { name, type } };
+  return references.length > 0 ? { references } : undefined;
+}
 
 /**
- * The owners of one kind, marked in either way. They go by name: what a deleted resource left behind still concerns
- * its successor, which must learn when the garbage collector takes it.
+ * The keys of the owners of one kind, for an object in `namespace`. They go by name: what a deleted resource left
+ * behind still concerns its namesake, which must learn when the garbage collector takes it.
  */
-export function ownersOf({ metadata }: KubeObject, type: TypeRef): Owner[] {
-  const groupKind = groupKindOf(type);
-  const { namespace } = metadata;
-  const owners: Owner[] = (metadata.ownerReferences ?? [])
+export function ownerKeysOf({ references, annotated }: Marks, namespace: string | undefined, groupKind: string) {
+  const keys = references
     .filter((reference) => groupKindOf(reference) === groupKind)
     // A reference does not say whether its kind is namespaced. Only one of the two keys can belong to a resource.
-    .flatMap(({ name, uid }) => [{ key: name, uid }, ...(namespace ? [{ key: keyOf({ name, namespace }), uid }] : [])]);
-  const { [OWNER_NAME]: name, [OWNER_TYPE]: annotatedType } = metadata.annotations ?? {};
-  if (name && annotatedType?.replace(/\.$/, "") === groupKind) owners.push({ key: name.replace(/^\//, "") });
-  return owners;
+    .flatMap(({ name }) => (namespace ? [name, keyOf({ name, namespace })] : [name]));
+  if (annotated && annotatedKind(annotated.type) === groupKind) keys.push(annotated.name.replace(/^\//, ""));
+  return [...new Set(keys)];
+}
+
+/** Whether the marks of an object in `namespace` name `resource`, or a deleted one of its name. */
+export function namesOwner(marks: Marks, namespace: string | undefined, resource: KubeObject): boolean {
+  return ownerKeysOf(marks, namespace, groupKindOf(resource)).includes(keyOf(resource.metadata));
 }
 
 /** Whether `object` is marked as a dependent of this very `resource`, by an owner reference or by annotations. */
-export function isOwnedBy(object: KubeObject, resource: KubeObject): boolean {
-  return isAmong(ownersOf(object, resource), resource);
+export function isOwnedBy({ metadata }: KubeObject, resource: KubeObject): boolean {
+  const { references, annotated } = marksOf(metadata, new Set([groupKindOf(resource)])) ?? NO_MARKS;
+  return references.some(({ uid }) => uid === resource.metadata.uid) || isAnnotatedFor(annotated, resource);
 }
 
-export function isAmong(owners: readonly Owner[], { metadata }: KubeObject): boolean {
-  return owners.some(({ key, uid = metadata.uid }) => key === keyOf(metadata) && uid === metadata.uid);
-}
+/**
+ * What to add to the metadata that a run of `resource` writes to an object in `namespace`, when it writes the whole
+ * object. A PUT or an apply removes what it leaves out, so the marks that exist are sent again, exactly as they are.
+ *
+ * - A new object gets a mark for the resource. One that exists is never adopted.
+ * - The reference to a deleted resource of the same name gives way to one for this resource.
+ * - Annotations stand in where the garbage collector must not act on the object.
+ */
+export function marksToSend(
+  resource: KubeObject,
+  namespace: string | undefined,
+  written: Partial<Metadata>,
+  existing: Marks | "absent",
+): MarkFields {
+  const marks = existing === "absent" ? NO_MARKS : existing;
+  const isOurs = (reference: OwnerReference) => namesOwner({ references: [reference] }, namespace, resource);
+  const references = marks.references.filter((reference) => !isOurs(reference));
+  let annotated = isReleased(written) && isAnnotatedFor(marks.annotated, resource) ? undefined : marks.annotated;
 
-/** What to add to the metadata of an object in `namespace` to make it a dependent of `owner`. */
-export function markFor(owner: KubeObject, namespace: string | undefined, written: Partial<Metadata>): OwnerMark {
-  const { apiVersion, kind, metadata } = owner;
-  const { name, uid } = metadata;
-  // Kubernetes collects an object whose reference crosses namespaces at once.
-  if (metadata.namespace && metadata.namespace !== namespace) {
-    return { annotations: { [OWNER_NAME]: keyOf(metadata), [OWNER_TYPE]: groupKindOf(owner) } };
+  if (!isReleased(written) && (existing === "absent" || marks.references.some(isOurs))) {
+    if (mayReference(resource, namespace, written)) references.push(referenceTo(resource, marks));
+    else annotated ??= annotationFor(resource);
   }
-  const isThere = written.ownerReferences?.some((reference) => reference?.uid === uid);
-  return isThere ? {} : { ownerReferences: [{ apiVersion, kind, name, uid }] };
+  const missing = references.filter(({ uid }) => !written.ownerReferences?.some((given) => given?.uid === uid));
+  return {
+    ...(missing.length > 0 && { ownerReferences: missing }),
+    ...(annotated && { annotations: { [OWNER_NAME]: annotated.name, [OWNER_TYPE]: annotated.type } }),
+  };
 }
 
-export function refusesOwner({ annotations }: Partial<Metadata>): boolean {
+/** Whether the object asks not to be owned by the run that writes it. */
+export function isReleased({ annotations }: Partial<Metadata>): boolean {
   return annotations?.[OWNED] === "false";
+}
+
+function mayReference({ metadata }: KubeObject, namespace: string | undefined, written: Partial<Metadata>): boolean {
+  // Kubernetes collects an object whose reference crosses namespaces at once.
+  if (metadata.namespace && metadata.namespace !== namespace) return false;
+  // Helm reads the value in the same way.
+  return String(written.annotations?.[HELM_POLICY]).trim().toLowerCase() !== "keep";
+}
+
+function referenceTo({ apiVersion, kind, metadata: { name, uid } }: KubeObject, { references }: Marks): OwnerReference {
+  return references.find((reference) => reference.uid === uid) ?? { apiVersion, kind, name, uid };
+}
+
+function annotationFor(resource: KubeObject): Marks["annotated"] {
+  const { namespace = "", name } = resource.metadata;
+  return { name: `${namespace}/${name}`, type: groupKindOf(resource) };
+}
+
+function isAnnotatedFor(annotated: Marks["annotated"], resource: KubeObject): boolean {
+  return namesOwner({ references: [], annotated }, undefined, resource);
+}
+
+/** ansible-operator leaves a dot after a kind of the core group. */
+function annotatedKind(type: string): string {
+  return type.replace(/\.$/, "");
 }

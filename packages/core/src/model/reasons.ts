@@ -1,5 +1,4 @@
 import { idOf } from "../kube/objects.ts";
-import { MOST_PATHS } from "../triggers/describe-change.ts";
 import type { Reason, ReasonType } from "./contract.ts";
 
 /** From the most urgent to the least. */
@@ -20,6 +19,7 @@ const PRIORITY: Record<ReasonType, Priority> = {
   resync: "routine",
 };
 const ORDER = Object.keys(PRIORITY);
+export const MOST_PATHS = 10;
 const MOST_REASONS_OF_A_TYPE = 10;
 
 /** For reasons in the order that `mergeReasons` gives. */

@@ -1,4 +1,6 @@
-import { BoundedMap } from "../support/collections.ts";
+import { LRUCache } from "lru-cache";
+import { MultiMap } from "../support/collections.ts";
+import type { ResourceRef } from "./events.ts";
 
 /** A write that is proved to have taken an object from one version to the next. */
 export interface ProvedWrite {
@@ -6,59 +8,102 @@ export interface ProvedWrite {
   /** Undefined for a creation. */
   from?: string;
   to: string;
-  /** The key of the resource whose run wrote. */
-  author: string;
+  /** The resource whose run wrote. */
+  author: ResourceRef;
+}
+
+/** Which writes are meant. What is left out matches anything, as a `generateName` could become any name. */
+export interface WriteFilter {
+  groupKind: string;
+  key?: string;
+  author?: ResourceRef;
+}
+
+interface Deletion {
+  author: ResourceRef;
+  /** A finalizer or a grace period can put much time between a deletion and the removal. */
+  removal: "unseen" | "seen" | "awaited";
 }
 
 // A write that has been forgotten counts as somebody else's, which costs a run and loses nothing.
 const REMEMBERED = 20_000;
 
-/** Remembers which changes the runs of one watch made, so that their echoes can be told from real changes. */
+/** Remembers which changes the operator's runs made, so that their echoes can be told from real changes. */
 export class WriteLog {
+  /** When the last write ended, by `performance.now()`. */
   lastWriteAt = Number.NEGATIVE_INFINITY;
-  readonly #writes = new BoundedMap<string, Pick<ProvedWrite, "from" | "author">>(REMEMBERED);
-  readonly #deletions = new BoundedMap<string, string>(REMEMBERED);
-  readonly #inFlight = new Map<Promise<unknown>, { groupKind: string; author: string }>();
+  readonly #writes = new LRUCache<string, Pick<ProvedWrite, "from" | "author">>({ max: REMEMBERED });
+  readonly #deletions = new LRUCache<string, Deletion>({ max: REMEMBERED });
+  readonly #inFlight = new MultiMap<WriteFilter & { ended: Promise<unknown> }>();
 
-  /** `write` must record what it proved before it settles. */
-  async during<T>(groupKind: string, author: string, write: () => Promise<T>): Promise<T> {
-    const result = write();
-    this.#inFlight.set(result, { groupKind, author });
+  /** Notes a write as being in flight. `write` must record what it proved before it settles. */
+  async during<T>(filter: WriteFilter, write: () => Promise<T>): Promise<T> {
+    const flight = { ...filter, ended: write() };
+    this.#inFlight.add(filter.groupKind, flight);
     try {
-      return await result;
+      return await flight.ended;
     } finally {
-      this.#inFlight.delete(result);
+      this.#inFlight.delete(filter.groupKind, flight);
       this.lastWriteAt = performance.now();
     }
   }
 
-  /** An event can overtake the response to the write that caused it, so it is judged only after this. */
-  responses(groupKind: string, author?: string): Promise<unknown> | undefined {
-    const writes = [...this.#inFlight].filter(
-      ([, w]) => w.groupKind === groupKind && w.author === (author ?? w.author),
+  /**
+   * Resolves when the matching writes that are in flight now have ended; undefined when there are none. An event can
+   * overtake the answer to the write that caused it, so it is judged only after this.
+   */
+  inFlight({ groupKind, key, author }: WriteFilter): Promise<unknown> | undefined {
+    const matches = [...this.#inFlight.get(groupKind)].filter(
+      (write) => mayBeSame(write.key, key) && mayBeSame(write.author?.uid, author?.uid),
     );
-    return writes.length > 0 ? Promise.allSettled(writes.map(([response]) => response)) : undefined;
+    return matches.length > 0 ? Promise.allSettled(matches.map(({ ended }) => ended)) : undefined;
   }
 
   record({ uid, from, to, author }: ProvedWrite): void {
     this.#writes.set(`${uid} ${to}`, { from, author });
   }
 
-  recordDeletion(uid: string, author: string): void {
-    this.#deletions.set(uid, author);
-  }
-
   /** The resource whose runs made every change between the two versions, if there is one. */
-  authorOf(uid: string, from: string | undefined, to: string): string | undefined {
-    let write = this.#writes.get(`${uid} ${to}`);
+  authorOf(uid: string, from: string | undefined, to: string): ResourceRef | undefined {
+    let write = this.#writes.peek(`${uid} ${to}`);
     const author = write?.author;
-    for (; write && write.author === author; write = this.#writes.get(`${uid} ${write.from}`)) {
+    // Versions start again when etcd is restored, so the chain could be a circle.
+    for (let steps = 0; write && write.author.uid === author?.uid && steps < REMEMBERED; steps++) {
       if (write.from === from) return author;
+      write = this.#writes.peek(`${uid} ${write.from}`);
     }
     return undefined;
   }
 
-  deleterOf(uid: string): string | undefined {
-    return this.#deletions.get(uid);
+  recordDeletion(uid: string, author: ResourceRef): void {
+    this.#deletions.set(uid, { author, removal: "unseen" });
   }
+
+  deleterOf(uid: string): ResourceRef | undefined {
+    return this.#deletions.peek(uid)?.author;
+  }
+
+  /** Notes that the object has gone, and returns the resource to which that is no news. */
+  attributeRemoval(uid: string): ResourceRef | undefined {
+    const deletion = this.#deletions.peek(uid);
+    if (!deletion || deletion.removal === "awaited") return undefined;
+    deletion.removal = "seen";
+    return deletion.author;
+  }
+
+  /**
+   * Notes that a resource wants an object back that its own run has deleted, so that the removal is news to it.
+   * Returns true when that comes too late, because the removal has already passed as its own.
+   */
+  awaitRemoval(uid: string, resource: ResourceRef): boolean {
+    const deletion = this.#deletions.peek(uid);
+    if (deletion?.author.uid !== resource.uid) return false;
+    const isLate = deletion.removal === "seen";
+    deletion.removal = "awaited";
+    return isLate;
+  }
+}
+
+function mayBeSame(one: string | undefined, other: string | undefined): boolean {
+  return one === undefined || other === undefined || one === other;
 }

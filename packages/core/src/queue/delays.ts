@@ -1,37 +1,26 @@
-import type { Reason } from "../model/contract.ts";
 import { LONGEST_TIMER } from "../support/time.ts";
 
-export interface Delayed {
-  reasons: Reason[];
-  /** Milliseconds since the epoch. */
-  dueAt: number;
-}
+/** At most one timer for each key. */
+export class Delays {
+  readonly #timers = new Map<string, { dueAt: number; timer: NodeJS.Timeout }>();
 
-/** At most one delayed item for each key. */
-export class Delays<Item extends Delayed> {
-  readonly #entries = new Map<string, { item: Item; timer: NodeJS.Timeout }>();
+  constructor(private readonly onDue: (key: string) => void) {}
 
-  constructor(private readonly onDue: (key: string, item: Item) => void) {}
-
-  get(key: string): Item | undefined {
-    return this.#entries.get(key)?.item;
-  }
-
-  set(key: string, item: Item): void {
-    this.take(key);
-    const delay = Math.max(0, Math.ceil(item.dueAt - Date.now()));
+  /** `dueAt` is in milliseconds since the epoch, and may be further off than one of Node's timers reaches. */
+  set(key: string, dueAt: number): void {
+    if (this.#timers.get(key)?.dueAt === dueAt) return;
+    this.delete(key);
+    const delay = Math.max(0, Math.ceil(dueAt - Date.now()));
     const fire = () => {
-      if (delay > LONGEST_TIMER) return this.set(key, item);
-      this.#entries.delete(key);
-      this.onDue(key, item);
+      this.#timers.delete(key);
+      if (delay > LONGEST_TIMER) this.set(key, dueAt);
+      else this.onDue(key);
     };
-    this.#entries.set(key, { item, timer: setTimeout(fire, Math.min(delay, LONGEST_TIMER)) });
+    this.#timers.set(key, { dueAt, timer: setTimeout(fire, Math.min(delay, LONGEST_TIMER)) });
   }
 
-  take(key: string): Item | undefined {
-    const entry = this.#entries.get(key);
-    clearTimeout(entry?.timer);
-    this.#entries.delete(key);
-    return entry?.item;
+  delete(key: string): void {
+    clearTimeout(this.#timers.get(key)?.timer);
+    this.#timers.delete(key);
   }
 }

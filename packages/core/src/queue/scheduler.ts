@@ -5,8 +5,7 @@ import type { Work, WorkQueue } from "./work-queue.ts";
 export interface Lane {
   queue: WorkQueue;
   limit: number;
-  /** Never rejects. */
-  process(work: Work): Promise<void>;
+  run(key: string): Promise<void>;
 }
 
 interface Candidate {
@@ -60,10 +59,14 @@ export class Scheduler {
   async #start({ lane, work }: Candidate): Promise<void> {
     this.#starts++;
     this.#count(lane, 1);
-    await lane.process(lane.queue.take(work));
-    lane.queue.done(work.key);
-    this.#count(lane, -1);
-    this.wake();
+    lane.queue.take(work.key);
+    try {
+      await lane.run(work.key);
+    } finally {
+      lane.queue.done(work.key);
+      this.#count(lane, -1);
+      this.wake();
+    }
   }
 
   #count(lane: Lane, change: number): void {
@@ -72,7 +75,8 @@ export class Scheduler {
   }
 
   #lookAgainSoon(): void {
-    this.#timer ??= setTimeout(() => {
+    if (this.#timer) return;
+    this.#timer = setTimeout(() => {
       this.#timer = undefined;
       this.wake();
     }, 1000).unref();

@@ -1,10 +1,15 @@
-import type { BoundRunner } from "../runners.ts";
 import { Scheduler } from "./scheduler.ts";
 
 export interface Slots {
   scheduler: Scheduler;
   /** The most runs of this watch at once. */
   limit: number;
+}
+
+/** What decides how many runs of a watch go at once. */
+export interface Demand {
+  watch: { maxConcurrentReconciles?: number };
+  runner: { startsProcesses?: boolean };
 }
 
 /** Runs in process mostly wait for the API. */
@@ -14,12 +19,12 @@ const RUNS_IN_PROCESS = 16;
  * Returns a function that says where each watch's runs wait, and how many go at once. Kinds that start processes share
  * `budget`, unless the operator gives each kind a number of its own.
  */
-export function allotSlots(all: readonly BoundRunner[], budget: number, forEachKind: number | undefined) {
-  const shares = ({ runner }: BoundRunner) => runner.startsProcesses === true && forEachKind === undefined;
-  const limitOf = (bound: BoundRunner) =>
-    bound.watch.maxConcurrentReconciles ?? forEachKind ?? (shares(bound) ? budget : RUNS_IN_PROCESS);
+export function allotSlots(all: readonly Demand[], budget: number, forEachKind: number | undefined) {
+  const shares = ({ runner }: Demand) => runner.startsProcesses === true && forEachKind === undefined;
+  const limitOf = (demand: Demand) =>
+    demand.watch.maxConcurrentReconciles ?? forEachKind ?? (shares(demand) ? budget : RUNS_IN_PROCESS);
   // Whoever asks for more runs of one kind than the budget has gets them.
   const shared = new Scheduler(Math.max(budget, ...all.filter(shares).map(limitOf)));
   const unshared = new Scheduler(Number.POSITIVE_INFINITY);
-  return (bound: BoundRunner): Slots => ({ scheduler: shares(bound) ? shared : unshared, limit: limitOf(bound) });
+  return (demand: Demand): Slots => ({ scheduler: shares(demand) ? shared : unshared, limit: limitOf(demand) });
 }

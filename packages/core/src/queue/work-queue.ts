@@ -1,99 +1,116 @@
 import type { Reason } from "../model/contract.ts";
-import { mergeReasons, PRIORITIES, type Priority, priorityOf } from "../model/reasons.ts";
-import { type Delayed, Delays } from "./delays.ts";
+import { PRIORITIES, type Priority, priorityOf } from "../model/reasons.ts";
+import { Delays } from "./delays.ts";
 
-export interface Work extends Delayed {
+/** The next run of one resource. */
+export interface Work {
   key: string;
-  /** When its first reason came, which is before `dueAt` if it was deferred. */
-  causedAt: number;
+  /** The most urgent first. */
+  reasons: readonly Reason[];
+  /** Milliseconds since the epoch. */
+  dueAt: number;
+  /** False when it has nothing to wait for, whatever the clock says. */
+  isDelayed: boolean;
 }
 
-interface Deferred extends Delayed {
-  causedAt: number;
-  deadline: number;
+/** The keys that are running, shared by the queues of all watches of one kind. */
+export class RunningKeys {
+  readonly keys = new Set<string>();
+  readonly queues = new Set<WorkQueue>();
+}
+
+export interface WorkQueueOptions {
+  running: RunningKeys;
+  /** Called when a key that had no work that was due gets some. */
+  onDue(work: Work): void;
+  /** Called when there may be new work on offer. */
+  onOffer(): void;
 }
 
 /**
- * Holds at most one piece of work for each key, with all its reasons, its highest priority and its earliest due time.
- * A key that has been taken is not offered again until it is `done`, so two runs of one resource never overlap.
+ * Orders the work of one watch by time and priority. It decides nothing: a resource's state says what its work is, and
+ * the queue is told each time that changes.
+ *
+ * A key that has been taken is on offer in no queue of its kind until it is `done`. So two runs of one name never
+ * overlap, be they of namesakes or of the watches of two versions.
  */
 export class WorkQueue {
+  readonly #delayed = new Map<string, Work>();
   readonly #due = new Map<string, Work>();
-  readonly #offered: Record<Priority, Set<Work>> = { fresh: new Set(), drift: new Set(), routine: new Set() };
-  readonly #taken = new Set<string>();
-  /** Events that wait out a debounce or a slowdown. */
-  readonly #deferred = new Delays<Deferred>((key, { reasons, causedAt }) => this.add(key, reasons, causedAt));
-  /** The next resync, requeue or retry. Any run makes it needless. */
-  readonly #planned = new Delays<Delayed>((key, { reasons }) => this.add(key, reasons));
+  /** Keys that are due and not running, in the order of their arrival. */
+  readonly #offered: Record<Priority, Set<string>> = { fresh: new Set(), drift: new Set(), routine: new Set() };
+  readonly #delays = new Delays((key) => this.#makeDue(this.#delayed.get(key) as Work));
 
-  /** `onAdd` is called when there may be new work on offer; `isNew` unless it was merged into earlier work. */
-  constructor(private readonly onAdd: (isNew: boolean) => void) {}
+  constructor(private readonly options: WorkQueueOptions) {
+    options.running.queues.add(this);
+  }
 
+  /** How many keys are due. */
   get depth(): number {
     return this.#due.size;
   }
 
-  add(key: string, reasons: readonly Reason[], causedAt = Date.now()): void {
-    const isNew = !this.#due.has(key);
-    const work = this.#due.get(key) ?? { key, reasons: [], dueAt: Date.now(), causedAt };
-    const former = priorityOf(work.reasons);
-    work.reasons = mergeReasons(work.reasons, reasons);
-    if (priorityOf(work.reasons) !== former) this.#offered[former].delete(work);
-    this.#due.set(key, work);
-    this.#offer(work);
-    this.onAdd(isNew);
+  /** Replaces the work of a key. It keeps its place in line while its priority stays the same. */
+  set(work: Work): void {
+    const { key, dueAt, isDelayed } = work;
+    // A timer can fire a moment before the clock agrees.
+    if (!isDelayed || dueAt <= Math.max(Date.now(), this.#due.get(key)?.dueAt ?? 0)) {
+      this.#makeDue(work);
+      return;
+    }
+    this.#withhold(key);
+    this.#due.delete(key);
+    this.#delayed.set(key, work);
+    this.#delays.set(key, dueAt);
   }
 
-  /** Adds once the key has been quiet for `delay`, or `limit` after the first call. */
-  defer(key: string, reason: Reason, delay: number, limit = delay): void {
-    const now = Date.now();
-    const { reasons = [], causedAt = now, deadline: earlier = now + limit } = this.#deferred.get(key) ?? {};
-    const deadline = Math.min(earlier, now + limit);
-    const dueAt = Math.min(now + delay, deadline);
-    this.#deferred.set(key, { reasons: mergeReasons(reasons, [reason]), causedAt, deadline, dueAt });
-  }
-
-  plan(key: string, planned: Delayed): void {
-    this.#planned.set(key, planned);
+  delete(key: string): void {
+    this.#withhold(key);
+    this.#due.delete(key);
+    this.#delayed.delete(key);
+    this.#delays.delete(key);
   }
 
   /** The work that has been on offer longest, for each priority that has any, the most urgent first. */
   heads(): Work[] {
-    return PRIORITIES.flatMap((priority) => this.#offered[priority].values().next().value ?? []);
+    return PRIORITIES.flatMap((priority) => this.#due.get(this.#offered[priority].values().next().value ?? "") ?? []);
   }
 
-  /** The run starts after every event so far, so it also answers for those that were deferred. */
-  take({ key, dueAt, causedAt }: Work): Work {
-    this.#taken.add(key);
-    return { key, dueAt, causedAt, reasons: this.remove(key) };
+  take(key: string): void {
+    const { keys, queues } = this.options.running;
+    this.delete(key);
+    keys.add(key);
+    for (const queue of queues) queue.#withhold(key);
   }
 
   done(key: string): void {
-    this.#taken.delete(key);
+    const { keys, queues } = this.options.running;
+    keys.delete(key);
+    // The others have waited, so they go first.
+    for (const queue of queues) if (queue !== this) queue.#offer(key);
+    this.#offer(key);
+  }
+
+  #makeDue(work: Work): void {
+    const { key } = work;
+    const earlier = this.#due.get(key);
+    if (earlier && priorityOf(earlier.reasons) !== priorityOf(work.reasons)) this.#withhold(key);
+    this.#delayed.delete(key);
+    this.#delays.delete(key);
+    this.#due.set(key, work);
+    if (!earlier) this.options.onDue(work);
+    this.#offer(key);
+  }
+
+  #offer(key: string): void {
     const work = this.#due.get(key);
-    if (work) this.#offer(work);
+    if (!work || this.options.running.keys.has(key)) return;
+    this.#offered[priorityOf(work.reasons)].add(key);
+    this.options.onOffer();
   }
 
-  /** Drops all work for the key, and returns the reasons that had already come. */
-  remove(key: string): Reason[] {
+  #withhold(key: string): void {
     const work = this.#due.get(key);
-    if (work) this.#offered[priorityOf(work.reasons)].delete(work);
-    this.#due.delete(key);
-    this.#planned.take(key);
-    return mergeReasons(work?.reasons ?? [], this.#deferred.take(key)?.reasons ?? []);
-  }
-
-  next(key: string): Delayed | undefined {
-    const candidates = [this.#due.get(key), this.#deferred.get(key), this.#planned.get(key)];
-    return candidates.filter((item) => item !== undefined).sort((a, b) => a.dueAt - b.dueAt)[0];
-  }
-
-  /** Whether a reason has come for the key, and waits. */
-  has(key: string): boolean {
-    return this.#due.has(key) || this.#deferred.get(key) !== undefined;
-  }
-
-  #offer(work: Work): void {
-    if (!this.#taken.has(work.key)) this.#offered[priorityOf(work.reasons)].add(work);
+    if (work) this.#offered[priorityOf(work.reasons)].delete(key);
   }
 }

@@ -1,22 +1,3 @@
-/** A map that forgets what was set longest ago. */
-export class BoundedMap<Key, Value> extends Map<Key, Value> {
-  constructor(private readonly limit: number) {
-    super();
-  }
-
-  override set(key: Key, value: Value): this {
-    this.delete(key);
-    super.set(key, value);
-    if (this.size <= this.limit) return this;
-    // A tenth at a time: V8 finds a map's first key by scanning past all the deleted ones.
-    for (const oldest of this.keys()) {
-      if (this.size <= this.limit * 0.9) break;
-      this.delete(oldest);
-    }
-    return this;
-  }
-}
-
 const NONE: ReadonlySet<never> = new Set();
 
 /** Several values for each key. */

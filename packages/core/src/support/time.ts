@@ -1,6 +1,9 @@
 // Node fires a longer timer at once.
 export const LONGEST_TIMER = 2 ** 31 - 1;
 
+/** The latest time that a Date can say, in milliseconds since the epoch. */
+export const LAST_DATE = 8.64e15;
+
 /** Doubles with each failure, counted from 1, and adds jitter so that those who failed together part ways. */
 export function backoff(failures: number, { initial, max }: { initial: number; max: number }): number {
   return Math.min(max, jittered(initial * 2 ** (failures - 1)));

@@ -18,7 +18,10 @@ import type { Applied, ListOptions } from "../api/context.ts";
 import type { Draft, Effects, Level } from "../invoke/invocation.ts";
 
 /** The part of a run that handlers use, so that a unit test can stand in for it. */
-export type HandlerRun = Omit<Run, "client" | "id" | "mask" | "maskDeep" | "verbatim" | "stepStarted"> & {
+export type HandlerRun = Omit<
+  Run,
+  "client" | "id" | "kubeConfig" | "mask" | "maskDeep" | "verbatim" | "stepStarted"
+> & {
   client: Pick<Client, "get" | "list" | "create" | "apply" | "patch" | "delete" | "namespace"> & {
     discovery: { byKind(type: TypeRef): Promise<{ namespaced: boolean }> };
   };

@@ -10,11 +10,11 @@ export function jsonPayload(text: string): Payload | undefined {
   return {
     metadata,
     content,
-    with({ ownerReferences, annotations, resourceVersion }) {
+    with({ ownerReferences, annotations, ...pins }) {
       const more = {
         ...(ownerReferences && { ownerReferences: [...(metadata.ownerReferences ?? []), ...ownerReferences] }),
         ...(annotations && { annotations: { ...metadata.annotations, ...annotations } }),
-        ...(resourceVersion && { resourceVersion }),
+        ...pins,
       };
       return stringifyJson({ ...content, metadata: { ...metadata, ...more } });
     },

@@ -5,7 +5,8 @@ import { jsonPatchPayload, jsonPayload } from "./json.ts";
 import { protobufPayload } from "./protobuf.ts";
 import { yamlPayload } from "./yaml.ts";
 
-export type Additions = Partial<Pick<Metadata, "ownerReferences" | "annotations" | "resourceVersion">>;
+/** Only an apply is given a `uid`, and that is always JSON or YAML. */
+export type Additions = Partial<Pick<Metadata, "ownerReferences" | "annotations" | "resourceVersion" | "uid">>;
 
 /** The body of a write, in whichever encoding it came. */
 export interface Payload {

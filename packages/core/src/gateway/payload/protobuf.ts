@@ -5,8 +5,9 @@ import type { Additions, Payload } from "./payload.ts";
 const MAGIC = Buffer.from("k8s\0");
 const ENVELOPE_OBJECT = 2;
 const OBJECT_METADATA = 1;
-const METADATA = { resourceVersion: 6, annotations: 12, ownerReferences: 13 };
+const METADATA = { name: 1, resourceVersion: 6, annotations: 12, ownerReferences: 13 };
 const REFERENCE = { kind: 1, name: 3, uid: 4, apiVersion: 5 };
+const REFERENCE_FLAGS = { controller: 6, blockOwnerDeletion: 7 };
 const MAP_ENTRY = { key: 1, value: 2 };
 const WIRE = { varint: 0, fixed64: 1, bytes: 2, fixed32: 5 };
 
@@ -21,6 +22,7 @@ export function protobufPayload(body: Buffer): Payload | undefined {
   const annotations = valuesOf(metadata, METADATA.annotations).map((entry) => textsOf(entry, MAP_ENTRY));
   return {
     metadata: {
+      name: valuesOf(metadata, METADATA.name).at(-1)?.toString() || undefined,
       resourceVersion: valuesOf(metadata, METADATA.resourceVersion).at(-1)?.toString() || undefined,
       annotations: Object.fromEntries(annotations.map(({ key, value }) => [key, value])),
       ownerReferences: valuesOf(metadata, METADATA.ownerReferences).map((reference) => textsOf(reference, REFERENCE)),
@@ -33,11 +35,17 @@ export function protobufPayload(body: Buffer): Payload | undefined {
 }
 
 function encodeAdditions({ ownerReferences = [], annotations = {}, resourceVersion }: Additions): Buffer[] {
-  const reference = (value: OwnerReference) => encode(METADATA.ownerReferences, encodeTexts(value, REFERENCE));
   const annotation = ([key, value]: [string, string]) =>
     encode(METADATA.annotations, encodeTexts({ key, value }, MAP_ENTRY));
   const version = resourceVersion ? [encode(METADATA.resourceVersion, Buffer.from(resourceVersion))] : [];
-  return [...ownerReferences.map(reference), ...Object.entries(annotations).map(annotation), ...version];
+  return [...ownerReferences.map(encodeReference), ...Object.entries(annotations).map(annotation), ...version];
+}
+
+function encodeReference(reference: OwnerReference): Buffer {
+  const flags = (["controller", "blockOwnerDeletion"] as const)
+    .filter((flag) => reference[flag] !== undefined)
+    .map((flag) => Buffer.from([REFERENCE_FLAGS[flag] * 8 + WIRE.varint, Number(reference[flag])]));
+  return encode(METADATA.ownerReferences, Buffer.concat([encodeTexts(reference, REFERENCE), ...flags]));
 }
 
 function textsOf<Name extends string>(message: Buffer, numbers: Record<Name, number>): Record<Name, string> {

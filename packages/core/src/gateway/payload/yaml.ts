@@ -11,7 +11,7 @@ export function yamlPayload(text: string): Payload | undefined {
   return {
     metadata,
     content,
-    with({ ownerReferences, annotations = {}, resourceVersion }) {
+    with({ ownerReferences, annotations = {}, ...pins }) {
       const document = withoutAliases(parseDocument(text, { schema: "failsafe" }));
       const set = (path: string[], value: unknown) =>
         document.setIn(path, parseDocument(JSON.stringify(value), { schema: "failsafe" }).contents);
@@ -24,7 +24,7 @@ export function yamlPayload(text: string): Payload | undefined {
       }
       if (ownerReferences)
         set(["metadata", "ownerReferences"], [...(metadata.ownerReferences ?? []), ...ownerReferences]);
-      if (resourceVersion) set(["metadata", "resourceVersion"], resourceVersion);
+      for (const [key, value] of Object.entries(pins)) set(["metadata", key], value);
       return document.toString({ lineWidth: 0 });
     },
   };

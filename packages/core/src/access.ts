@@ -1,0 +1,118 @@
+import { mkdir } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { resolve } from "node:path";
+import type { Registry } from "prom-client";
+import { Gateway } from "./gateway/gateway.ts";
+import { GatewayProxy } from "./gateway/proxy.ts";
+import { messageOf } from "./kube/api-error.ts";
+import { Client } from "./kube/client.ts";
+import { toClusterConfig } from "./kube/client-node.ts";
+import { type Connection, connect } from "./kube/connection.ts";
+import { loadClusterConfig } from "./kube/kubeconfig.ts";
+import { groupKindOf, typeOf } from "./kube/objects.ts";
+import { parseTarget } from "./kube/request-target.ts";
+import { rateLimiter, respectRetryAfter } from "./kube/throttle.ts";
+import type { Transport } from "./kube/transport.ts";
+import type { RunnerHost } from "./model/contract.ts";
+import type { ApiCall, Observer } from "./model/events.ts";
+import { WriteLog } from "./model/write-log.ts";
+import { broadcast } from "./observers/broadcast.ts";
+import { countRequests } from "./observers/request-metrics.ts";
+import type { OperatorOptions } from "./operator-options.ts";
+import { type Logger, silentLogger } from "./support/logger.ts";
+
+/** An operator's ways to the cluster. */
+export interface ClusterAccess {
+  /** For the operator's own requests. */
+  client: Client;
+  /** Bypasses the rate limit, and has connections of its own, so that no load delays a renewal. */
+  leaseClient: Client;
+  /** For runs. */
+  gateway: Gateway;
+  writes: WriteLog;
+  /** The `groupKindOf` each kind that the operator reconciles. */
+  ownerKinds: ReadonlySet<string>;
+  close(): Promise<void>;
+}
+
+type Caller = Pick<ApiCall, "source" | "run" | "resource">;
+
+// A read is safe to send again, so it need not wait out a dead connection. A write may be waiting for webhooks.
+const OWN_READ_TIMEOUT = 15_000;
+const unchanged = (next: Transport) => next;
+
+/** Fills in the defaults of what runners are given. */
+export function hostOf(options: OperatorOptions, metrics: Registry): Omit<RunnerHost, "watch"> {
+  const { env = {}, log = silentLogger, projectDir = ".", scratchDir = tmpdir() } = options;
+  return { log, env, metrics, projectDir: resolve(projectDir), scratchDir: resolve(scratchDir) };
+}
+
+/** Connects, stacks the layers of `Transport`, and starts the proxy. */
+export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost, "watch">): Promise<ClusterAccess> {
+  const { env, log, metrics, scratchDir } = host;
+  const { intercept = unchanged, observe: given } = options;
+  const cluster = options.cluster ? toClusterConfig(options.cluster) : loadClusterConfig(env);
+  // Handlers need no scratch files, and a run that does says so when it fails.
+  await mkdir(scratchDir, { recursive: true, mode: 0o700 }).catch(() => {});
+
+  const observe = broadcast(
+    [countRequests(metrics, new URL(cluster.cluster.server).host), ...(given ? [given] : [])],
+    log,
+  );
+  const connections: Connection[] = [connect(cluster, env), connect(cluster, env)];
+  const [main, forLeases] = connections.map(({ transport }) => intercept(transport)) as [Transport, Transport];
+  const limit = options.rateLimit ? rateLimiter(options.rateLimit) : unchanged;
+  const throttled = (caller: Caller) => respectRetryAfter(limit(reportCalls(main, caller, observe)));
+
+  const own = throttled({ source: "operator" });
+  const withTimeout: Transport = (request) =>
+    own(request.method === "GET" ? { timeout: OWN_READ_TIMEOUT, ...request } : request);
+  const client = new Client(withTimeout, undefined, cluster.namespace);
+  const leaseClient = new Client(reportCalls(forLeases, { source: "operator" }, observe), undefined, cluster.namespace);
+
+  const proxy = new GatewayProxy(
+    options.proxy?.allowAnonymous ? { transport: throttled({ source: "run" }) } : undefined,
+  );
+  await listen(proxy, options.proxy, log);
+  const writes = new WriteLog();
+  const ownerKinds = new Set(options.watches.map((watch) => groupKindOf(typeOf(watch))));
+  const gateway = new Gateway({
+    upstream: (caller) => throttled({ source: "run", ...caller }),
+    discovery: client.discovery,
+    injectOwner: options.injectOwnerRef ?? true,
+    proxy,
+    scratchDir,
+    writes,
+    ownerKinds,
+  });
+  const close = async () => {
+    await proxy.close();
+    await Promise.all(connections.map((connection) => connection.close()));
+  };
+  return { client, leaseClient, gateway, writes, ownerKinds, close };
+}
+
+function reportCalls(next: Transport, caller: Caller, observe: Observer): Transport {
+  return async (request) => {
+    const { method, path } = request;
+    let code: number | undefined;
+    try {
+      const response = await next(request);
+      code = response.status;
+      return response;
+    } finally {
+      observe({ type: "api-call", ...caller, method, target: parseTarget(method, path), code });
+    }
+  };
+}
+
+async function listen(proxy: GatewayProxy, settings: OperatorOptions["proxy"], log: Logger): Promise<void> {
+  const { port = 0, portIsOptional } = settings ?? {};
+  try {
+    await proxy.listen(port);
+  } catch (cause) {
+    if (!portIsOptional) throw new Error(`the proxy cannot listen on port ${port}: ${messageOf(cause)}`, { cause });
+    await proxy.listen(0);
+    log.info(`Port ${port} is taken, so the proxy listens at ${proxy.url}`);
+  }
+}

@@ -1,0 +1,109 @@
+import { scryptSync } from "node:crypto";
+import { Checkpointer } from "../checkpoint/checkpointer.ts";
+import type { CheckpointEntry } from "../checkpoint/format.ts";
+import { CheckpointStore } from "../checkpoint/store.ts";
+import { stringifyJson } from "../kube/json.ts";
+import type { Sources } from "../sources/sources.ts";
+import { digest } from "../support/text.ts";
+import type { ControllerOptions } from "./options.ts";
+import type { ResourceState } from "./resource-state.ts";
+import type { Recollection } from "./startup.ts";
+
+/**
+ * The checkpoints of one watch, one for each shard that runs here. This file decides what an entry's digest is made of
+ * and what the ConfigMaps are called, and so is part of the stored format: a change makes every resource run once.
+ */
+export class Checkpoints {
+  readonly #open = new Map<number, Checkpointer<ResourceState>>();
+  #code: string | undefined;
+
+  /** Undefined for a watch that runs everything at the start. `period` is its time between resyncs. */
+  static ifNeeded(options: ControllerOptions, sources: Sources, period: number): Checkpoints | undefined {
+    const { watch, runner, pluginName } = options.bound;
+    // Where nothing runs at the start, no run tells which kinds the dependents have.
+    if (watch.startup === "ignore" && watch.watchDependentResources)
+      return new Checkpoints(options, sources, undefined);
+    if (watch.startup !== "changed") return undefined;
+    if (runner.fingerprint !== undefined) return new Checkpoints(options, sources, `${runner.fingerprint} ${period}`);
+    options.log.warn(`The runner ${pluginName} has no fingerprint, so "startup: changed" runs every resource`);
+    return undefined;
+  }
+
+  private constructor(
+    private readonly options: ControllerOptions,
+    private readonly sources: Sources,
+    /** Stands for the runner's code and the operator's settings. Without it, only the dependent kinds are stored. */
+    private readonly fingerprint: string | undefined,
+  ) {}
+
+  /** Loads a shard's checkpoint, and starts the dependent watches that it names, unless `isWanted` no longer holds. */
+  async open(shard: number, resources: () => ResourceState[], isWanted: () => boolean): Promise<void> {
+    const { sources, fingerprint } = this;
+    const { client, log, leadership } = this.options;
+    const loss = fingerprint ? "every resource runs" : "dependents are watched only once a run has used their kind";
+    const store = new CheckpointStore({
+      client,
+      log,
+      loss,
+      id: this.#idOf(shard),
+      scopes: () => sources.dependents.scopes(),
+      mayWrite: () => leadership.holds(shard) && this.#open.get(shard) === checkpointer,
+    });
+    const checkpointer: Checkpointer<ResourceState> = new Checkpointer(store, (state) => this.#entryOf(state));
+    const scopes = await store.load();
+    if (!scopes && fingerprint && resources().length > 0) log.warn(`There is no checkpoint yet, so ${loss}`);
+    await sources.dependents.restore(scopes ?? []);
+    if (!isWanted()) return;
+    store.keepOnly(new Set(fingerprint ? resources().map(({ uid }) => uid) : []));
+    this.#open.set(shard, checkpointer);
+    if (!fingerprint) checkpointer.saveScopes();
+  }
+
+  recall(state: ResourceState): Recollection | undefined {
+    return this.#open.get(state.shard)?.recall(state.uid, () => this.#digestOf(state));
+  }
+
+  touch(state: ResourceState): void {
+    if (this.fingerprint) this.#open.get(state.shard)?.touch(state);
+  }
+
+  /** Call when a further kind is watched for dependents. Entries carry the kinds along; without them, this does. */
+  widen(): void {
+    if (!this.fingerprint) for (const checkpointer of this.#open.values()) checkpointer.saveScopes();
+  }
+
+  async beforeRun({ shard, uid }: ResourceState): Promise<void> {
+    await this.#open.get(shard)?.beforeRun(uid);
+  }
+
+  async close(shard: number): Promise<void> {
+    const checkpointer = this.#open.get(shard);
+    await checkpointer?.close();
+    if (this.#open.get(shard) === checkpointer) this.#open.delete(shard);
+  }
+
+  #entryOf(state: ResourceState): CheckpointEntry | undefined {
+    const rest = state.rest;
+    return rest && { state: this.#digestOf(state), next: rest.until };
+  }
+
+  #digestOf({ object }: ResourceState): string {
+    const { bound, operatorName } = this.options;
+    if (!this.#code) {
+      const { maxConcurrentReconciles: _, ...relevant } = bound.watch;
+      // Variables may hold passwords from the environment, so this hash is slow on purpose.
+      this.#code = scryptSync(stringifyJson([relevant, this.fingerprint]), operatorName, 16).toString("hex");
+    }
+    return digest(`${this.#code}\n${this.sources.stampOf(object)}`);
+  }
+
+  /** Operators that divide a kind among them, by selector or by namespace, must not share a checkpoint. */
+  #idOf(shard: number): string {
+    const { operatorName, bound, informers, leadership } = this.options;
+    const { group, version, kind, selector } = bound.watch;
+    const namespaces = [...informers.options.namespaces].sort();
+    const scope = JSON.stringify([operatorName, group, version, kind, selector, namespaces, leadership.shards]);
+    const suffix = Buffer.from(digest(scope), "base64url").toString("hex", 0, 5);
+    return `coxswain-${kind.toLowerCase().slice(0, 30)}-${suffix}-${shard}`;
+  }
+}

@@ -1,0 +1,52 @@
+import type { Gateway } from "../gateway/gateway.ts";
+import type { Client } from "../kube/client.ts";
+import type { ResourceEvent, ResourceRef } from "../model/events.ts";
+import type { Slots } from "../queue/slots.ts";
+import type { RunningKeys, Work } from "../queue/work-queue.ts";
+import type { BoundRunner } from "../run/runners.ts";
+import type { Informers } from "../sources/informers.ts";
+import type { Logger } from "../support/logger.ts";
+import type { Phase } from "./resource-state.ts";
+
+/** What a controller is given. */
+export interface ControllerOptions {
+  bound: BoundRunner;
+  slots: Slots;
+  /** Shared with the controllers of the kind's other versions. */
+  running: RunningKeys;
+  informers: Informers;
+  gateway: Gateway;
+  /** For the operator's own requests. */
+  client: Client;
+  log: Logger;
+  leadership: { readonly shards: number; holds(shard: number): boolean };
+  /** Never throws. */
+  observe(resource: ResourceRef, event: ResourceEvent): void;
+  operatorName: string;
+  /** For a watch without its own. */
+  reconcilePeriod: number;
+  /** Aborts when a stopping operator has no more time to try a write again. */
+  noMoreRetries: AbortSignal;
+}
+
+/** What a controller shows. */
+export interface ControllerSnapshot {
+  /** The most runs at once. */
+  limit: number;
+  /** How many resources are due. */
+  depth: number;
+  /** When each run under way began, in milliseconds since the epoch. */
+  startTimes: number[];
+  /** Why events are not arriving. */
+  problems(): string[];
+  /** All resources, or those with this name. */
+  resources(name?: string): ResourceSnapshot[];
+}
+
+export interface ResourceSnapshot {
+  ref: ResourceRef;
+  shard: number;
+  phase: Phase;
+  paused: boolean;
+  next: Work | undefined;
+}

@@ -1,0 +1,30 @@
+import type { Watch } from "@coxswain/watches";
+import type { CheckpointEntry } from "../checkpoint/format.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { conditionOf, observedGeneration } from "../model/conditions.ts";
+import type { Reason } from "../model/contract.ts";
+
+/** What the checkpoint holds for a resource. */
+export interface Recollection extends Pick<CheckpointEntry, "next"> {
+  /** Whether it describes the resource as it is now. */
+  isCurrent: boolean;
+}
+
+/** Why a resource that exists at the start runs; undefined when it does not. */
+export function startupReason(watch: Watch, object: KubeObject, checkpoint?: Recollection): Reason | undefined {
+  if (object.metadata.deletionTimestamp) return { type: "deleting" };
+  if (watch.startup === "ignore") return undefined;
+  const behind = watch.manageStatus ? lagOf(object) : undefined;
+  if (checkpoint?.isCurrent) return undefined;
+  return { type: behind ?? (checkpoint ? "downtime" : "startup") };
+}
+
+/** What the conditions tell of work left undone, which then goes ahead of the replay. */
+function lagOf(object: KubeObject): "created" | "downtime" | undefined {
+  const [running, successful] = [conditionOf(object, "Running"), conditionOf(object, "Successful")];
+  const { generation } = object.metadata;
+  // Without a generation there may be no status subresource either, and no conditions ever.
+  if (!running && !successful) return generation ? "created" : undefined;
+  const observed = observedGeneration(object) ?? generation;
+  return observed !== generation || running?.reason === "Running" ? "downtime" : undefined;
+}

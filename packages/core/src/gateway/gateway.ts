@@ -1,0 +1,17 @@
+import type { KubeObject } from "../kube/objects.ts";
+import { type GatewayOptions, RunAccess } from "./run-access.ts";
+import type { WatchScope } from "./scope.ts";
+
+/**
+ * Every API call of a run passes here, from a handler's client or, through the proxy, from a subprocess. The gateway
+ * marks what a run creates with its owner, proves which changes were the run's own, learns the Secrets to mask, and
+ * has the kinds of dependents watched. It serves nothing from a cache.
+ */
+export class Gateway {
+  constructor(private readonly options: GatewayOptions) {}
+
+  /** Gives a run its access, which lasts until `close`. `mayWrite` is asked just before each write is sent. */
+  open(run: { id: string; object: KubeObject; scope: WatchScope; mayWrite(): boolean }): RunAccess {
+    return new RunAccess(this.options, run);
+  }
+}

@@ -1,0 +1,190 @@
+import { setMaxListeners } from "node:events";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { ApiError, isApiError, messageOf } from "../kube/api-error.ts";
+import { Client } from "../kube/client.ts";
+import type { ApiResource, Discovery } from "../kube/discovery.ts";
+import { isSecret, type KubeObject, refOf } from "../kube/objects.ts";
+import { parseTarget, type RequestTarget } from "../kube/request-target.ts";
+import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
+import type { Reason } from "../model/contract.ts";
+import { type ResourceRef, resourceRefOf } from "../model/events.ts";
+import { isOwnedBy } from "../model/owners.ts";
+import type { WriteLog } from "../model/write-log.ts";
+import { DyingObjects } from "./dying-objects.ts";
+import { payloadOf } from "./payload/payload.ts";
+import type { GatewayProxy } from "./proxy.ts";
+import { type Inspected, inspect, objectsIn, preferringJson, refusal } from "./responses.ts";
+import type { WatchScope } from "./scope.ts";
+import { SecretMask } from "./secret-mask.ts";
+import { Write } from "./write.ts";
+
+export interface GatewayOptions {
+  /** The way to the API server for one run. */
+  upstream(caller: { run: string; resource: ResourceRef }): Transport;
+  discovery: Discovery;
+  proxy: GatewayProxy;
+  scratchDir: string;
+  writes: WriteLog;
+  injectOwner: boolean;
+  /** The `groupKindOf` each kind that the operator reconciles. */
+  ownerKinds: ReadonlySet<string>;
+}
+
+/** What a run did to the cluster. */
+export interface Footprint {
+  /** The `idOf` each object that it is proved to have changed. */
+  changed: ReadonlySet<string>;
+  /** Why it must run again: objects that it counted on have gone meanwhile, by its own deletion. */
+  reasons: Reason[];
+}
+
+/** Subresources whose answers are streams, or somebody else's protocol. */
+const OPAQUE = ["log", "exec", "attach", "portforward", "proxy"];
+const ENDED = new ApiError(401, "Unauthorized", "this run has ended, and with it its access to the API");
+const NOT_LEADING = new ApiError(403, "Forbidden", "this replica no longer leads, so its runs may not write");
+
+/** One run's access to the API. `Gateway.open` makes it. */
+export class RunAccess {
+  readonly client: Client;
+  /** Knows the Secrets that the run has seen. */
+  readonly secrets = new SecretMask();
+  readonly #author: ResourceRef;
+  readonly #upstream: Transport;
+  readonly #changed = new Set<string>();
+  readonly #dying = new DyingObjects();
+  readonly #revoked = new AbortController();
+  #kubeconfig: Promise<string> | undefined;
+
+  constructor(
+    private readonly gateway: GatewayOptions,
+    private readonly run: { id: string; object: KubeObject; scope: WatchScope; mayWrite(): boolean },
+  ) {
+    this.#author = resourceRefOf(run.object);
+    this.#upstream = gateway.upstream({ run: run.id, resource: this.#author });
+    this.client = new Client(this.#transport, gateway.discovery, run.object.metadata.namespace);
+    setMaxListeners(0, this.#revoked.signal);
+    if (isSecret(run.object)) this.secrets.add(run.object);
+  }
+
+  /** The path of a kubeconfig that gives a subprocess the same access. */
+  kubeconfig(): Promise<string> {
+    this.#kubeconfig ??= this.#writeKubeconfig();
+    return this.#kubeconfig;
+  }
+
+  /** Ends the requests under way, and refuses all later ones. */
+  revoke(): void {
+    this.#revoked.abort(ENDED);
+  }
+
+  /** Call once, when the run has ended. */
+  async close(): Promise<Footprint> {
+    this.revoke();
+    await this.#kubeconfig?.then((file) => rm(file, { force: true })).catch(() => {});
+    const reasons: Reason[] = [];
+    for (const { uid, ref, isDependent } of this.#dying.all()) {
+      const hasGone = this.gateway.writes.awaitRemoval(uid, this.#author);
+      if (hasGone) reasons.push({ type: isDependent ? "dependent" : "trigger", object: ref, event: "delete" });
+    }
+    return { changed: this.#changed, reasons };
+  }
+
+  async #writeKubeconfig(): Promise<string> {
+    const { proxy, scratchDir } = this.gateway;
+    const closed = this.#revoked.signal;
+    closed.throwIfAborted();
+    const file = join(scratchDir, `coxswain-kubeconfig-${this.run.id}`);
+    const text = proxy.admit({ transport: this.#transport, closed }, this.client.namespace);
+    await writeFile(file, text, { mode: 0o600, flag: "wx" }).catch((cause) => {
+      throw new Error(`cannot write to the scratch folder ${scratchDir}: ${messageOf(cause)}`, { cause });
+    });
+    return file;
+  }
+
+  readonly #transport: Transport = async (request) => {
+    try {
+      return await this.#route(request);
+    } catch (error) {
+      if (isApiError(error)) return refusal(error);
+      throw error;
+    }
+  };
+
+  async #route(request: ApiRequest): Promise<ApiResponse> {
+    this.#revoked.signal.throwIfAborted();
+    const target = parseTarget(request.method, request.path);
+    if (!target || OPAQUE.includes(target.subresource ?? "")) return this.#send(request);
+    const type = await this.gateway.discovery.byPlural(target.apiVersion, target.plural);
+    if (!type) return this.#send(request);
+    const { verb, namespace } = target;
+    if (verb === "list" || verb === "watch") {
+      const name = selectedName(request.path);
+      if (name) this.#dying.waitedFor({ ...type, namespace, name });
+    }
+    if (verb === "watch") return this.#send(request);
+    const reads = verb === "get" || verb === "list";
+    return (await (reads ? this.#read(request, type, target) : this.#write(request, type, target))).response;
+  }
+
+  async #read(request: ApiRequest, type: ApiResource, { name, namespace }: RequestTarget): Promise<Inspected> {
+    const { scope, object: by } = this.run;
+    const sentAt = performance.now();
+    const result = await this.#exchange(request, type);
+    const objects = objectsIn(result, type);
+    const [named] = name ? objects : [];
+    if (named?.metadata.deletionTimestamp) {
+      this.#dying.add({ ref: refOf(named), uid: named.metadata.uid, isDependent: isOwnedBy(named, by) }, "read");
+    } else if (name && result.response.status === 404) {
+      this.#dying.waitedFor({ ...type, namespace, name });
+    }
+    await Promise.all(objects.map((object) => scope.noteRead({ type, object, by, sentAt })));
+    return result;
+  }
+
+  #write(request: ApiRequest, type: ApiResource, target: RequestTarget): Promise<Inspected> {
+    const { writes, injectOwner, ownerKinds } = this.gateway;
+    const payload = target.verb.startsWith("delete") ? undefined : payloadOf(request);
+    if (isSecret(type)) this.secrets.add(payload?.content);
+    const writer = {
+      resource: this.run.object,
+      author: this.#author,
+      scope: this.run.scope,
+      changed: this.#changed,
+      dying: this.#dying,
+      exchange: (each: ApiRequest) => this.#exchange(each, type),
+      writes,
+      injectOwner,
+      ownerKinds,
+    };
+    return new Write(writer, { request, type, target, payload }).send();
+  }
+
+  async #exchange(request: ApiRequest, type: ApiResource): Promise<Inspected> {
+    // A client that hangs up does not cut a write short, since its answer is the proof of who made the change.
+    const signal = request.method === "GET" ? request.signal : undefined;
+    const result = await inspect(await this.#send({ ...preferringJson(request), signal }));
+    if (isSecret(type)) for (const secret of objectsIn(result, type)) this.secrets.add(secret);
+    return result;
+  }
+
+  #send(request: ApiRequest): Promise<ApiResponse> {
+    const revoked = this.#revoked.signal;
+    revoked.throwIfAborted();
+    const onlyReads = (request.method === "GET" || request.method === "HEAD") && !request.headers?.upgrade;
+    const beforeSend = onlyReads ? undefined : this.#refuseUnlessLeading;
+    beforeSend?.();
+    const signal = request.signal ? AbortSignal.any([request.signal, revoked]) : revoked;
+    return this.#upstream({ ...request, signal, beforeSend });
+  }
+
+  readonly #refuseUnlessLeading = (): void => {
+    if (!this.run.mayWrite()) throw NOT_LEADING;
+  };
+}
+
+/** The one name to which a field selector narrows a list or a watch. */
+function selectedName(path: string): string | undefined {
+  const selector = new URLSearchParams(path.split("?")[1]).get("fieldSelector");
+  return /^metadata\.name==?([^,]+)$/.exec(selector ?? "")?.[1];
+}

@@ -1,0 +1,24 @@
+import { isApiError } from "./api-error.ts";
+import type { Client } from "./client.ts";
+import type { ApiResource } from "./discovery.ts";
+import { groupOf, type TypeRef } from "./objects.ts";
+
+/** The kind in the given version if that is served, or else in the most preferred version that is, if any. */
+export async function findServedVersion(client: Client, type: TypeRef): Promise<ApiResource | undefined> {
+  const find = (apiVersion: string) => client.discovery.byKind({ apiVersion, kind: type.kind }).catch(unlessMissing);
+  const given = await find(type.apiVersion);
+  const group = groupOf(type.apiVersion);
+  if (given || !group) return given;
+  const request = { method: "GET", path: `/apis/${encodeURIComponent(group)}` };
+  const served = await client.request<{ versions: { groupVersion: string }[] }>(request).catch(unlessMissing);
+  for (const { groupVersion } of served?.versions ?? []) {
+    const found = await find(groupVersion);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (isApiError(error, 404)) return undefined;
+  throw error;
+}

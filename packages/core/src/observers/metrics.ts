@@ -1,0 +1,132 @@
+import type { Gvk } from "@coxswain/watches";
+import { Counter, exponentialBuckets, Gauge, Histogram, type Registry } from "prom-client";
+import type { ControllerSnapshot } from "../controller/options.ts";
+import { typeOf } from "../kube/objects.ts";
+import type { Observer } from "../model/events.ts";
+import { priorityOf } from "../model/reasons.ts";
+import { truncate } from "../support/text.ts";
+
+/** Gauges are read from each controller at each scrape, by its label. */
+type Snapshots = Map<string, () => ControllerSnapshot>;
+
+const SECONDS = exponentialBuckets(0.005, 2, 18);
+// Task names can be templates, and so endless.
+const MOST_TASK_NAMES = 200;
+
+/** The metrics of one operator. Those without the `coxswain_` prefix are what existing dashboards query. */
+export class Metrics {
+  readonly #controllers: Snapshots = new Map();
+  readonly #all: ReturnType<typeof define>;
+
+  constructor(registry: Registry, perResource: boolean) {
+    this.#all = define(registry, this.#controllers, perResource);
+  }
+
+  /** Returns the observer of one watch. */
+  observeWatch(gvk: Gvk, snapshot: () => ControllerSnapshot): Observer {
+    const all = this.#all;
+    const short = `${gvk.kind}-${gvk.version}-controller`.toLowerCase();
+    const controller = this.#controllers.has(short) ? `${gvk.group}-${short}` : short;
+    const GVK = `${gvk.group ? typeOf(gvk).apiVersion : `/${gvk.version}`}, Kind=${gvk.kind}`;
+    const queue = { name: controller, controller };
+    const tasks = new Set<string>();
+    this.#controllers.set(controller, snapshot);
+    // Rates need the series to exist before the first event.
+    for (const result of ["success", "error", "requeue", "requeue_after"]) all.total.inc({ controller, result }, 0);
+    all.errors.inc({ controller }, 0);
+    all.adds.inc(queue, 0);
+    all.retries.inc(queue, 0);
+
+    return (event) => {
+      if (event.type === "queued") {
+        all.adds.inc(queue);
+      } else if (event.type === "ignored") {
+        all.ignored.inc({ controller, cause: event.cause });
+      } else if (event.type === "warning" && event.reason === "ReconcileLoop") {
+        all.slowed.inc({ controller });
+      } else if (event.type === "run-started") {
+        const { reasons, wait } = event;
+        all.runs.inc({ controller, reason: reasons[0]?.type ?? "" });
+        all.queueTime.observe(queue, wait / 1000);
+        all.wait.observe({ controller, priority: priorityOf(reasons) }, wait / 1000);
+      } else if (event.type === "step-ended") {
+        const task = truncate(event.step.name, 100);
+        if (tasks.size < MOST_TASK_NAMES) tasks.add(task);
+        all.tasks.observe({ controller, task: tasks.has(task) ? task : "<other>" }, event.step.duration / 1000);
+      } else if (event.type === "run-ended") {
+        const succeeded = event.result === "succeeded";
+        const success = event.requeueAfter === undefined ? "success" : "requeue_after";
+        const seconds = event.duration / 1000;
+        all.total.inc({ controller, result: succeeded ? success : "error" });
+        all.results.inc({ GVK, result: succeeded ? "succeeded" : "failed" });
+        all.reconciles.observe({ GVK }, seconds);
+        all.reconcileTime.observe({ controller }, seconds);
+        all.workTime.observe(queue, seconds);
+        if (!succeeded) all.errors.inc({ controller });
+        if (event.retries) all.retries.inc(queue);
+      }
+    };
+  }
+}
+
+function define(registry: Registry, controllers: Snapshots, perResource: boolean) {
+  const registers = [registry];
+  const counter = (name: string, help: string, ...labelNames: string[]) =>
+    new Counter({ name, help, labelNames, registers });
+  const histogram = (name: string, help: string, labelNames: string[], buckets = SECONDS) =>
+    new Histogram({ name, help, labelNames, buckets, registers });
+  const gauge = (name: string, help: string, labelNames: string[], read: (now: ControllerSnapshot) => number) =>
+    new Gauge({
+      name,
+      help,
+      labelNames,
+      registers,
+      collect() {
+        for (const [controller, snapshot] of controllers) {
+          this.set(Object.fromEntries(labelNames.map((label) => [label, controller])), read(snapshot()));
+        }
+      },
+    });
+  const [own, queue] = [["controller"], ["name", "controller"]];
+  const longest = ({ startTimes }: ControllerSnapshot) =>
+    Math.max(0, ...startTimes.map((at) => (Date.now() - at) / 1000));
+
+  gauge("controller_runtime_active_workers", "Runs under way", own, ({ startTimes }) => startTimes.length);
+  gauge("controller_runtime_max_concurrent_reconciles", "Most runs at once", own, ({ limit }) => limit);
+  gauge("workqueue_depth", "Resources that are due to run", queue, ({ depth }) => depth);
+  gauge("workqueue_longest_running_processor_seconds", "Age of the oldest run under way", queue, longest);
+  if (perResource) defineResourceState(registry, controllers);
+  return {
+    results: counter("ansible_operator_reconcile_result", "Runs by result", "GVK", "result"),
+    reconciles: histogram("ansible_operator_reconciles", "Seconds that runs take", ["GVK"]),
+    total: counter("controller_runtime_reconcile_total", "Runs by result", "controller", "result"),
+    errors: counter("controller_runtime_reconcile_errors_total", "Failed runs", "controller"),
+    reconcileTime: histogram("controller_runtime_reconcile_time_seconds", "Time that runs take", own),
+    adds: counter("workqueue_adds_total", "Times that a resource became due", ...queue),
+    retries: counter("workqueue_retries_total", "Retries that were planned", ...queue),
+    queueTime: histogram("workqueue_queue_duration_seconds", "Time from being due to starting", queue),
+    workTime: histogram("workqueue_work_duration_seconds", "Time that runs take", queue),
+    runs: counter("coxswain_runs_total", "Runs by their most urgent reason", "controller", "reason"),
+    ignored: counter("coxswain_ignored_events_total", "Events that were no reason to run", "controller", "cause"),
+    slowed: counter("coxswain_loop_delays_total", "Events delayed because runs keep causing runs", "controller"),
+    wait: histogram("coxswain_wait_seconds", "Time from being due to starting", [...own, "priority"]),
+    tasks: histogram("coxswain_task_duration_seconds", "Time that tasks take", [...own, "task"], [0.1, 1, 10, 100]),
+  };
+}
+
+function defineResourceState(registry: Registry, controllers: Snapshots): void {
+  new Gauge({
+    name: "coxswain_resource_state",
+    help: "1 for the state of each resource that this replica runs",
+    labelNames: ["controller", "namespace", "name", "state"],
+    registers: [registry],
+    collect() {
+      this.reset();
+      for (const [controller, snapshot] of controllers) {
+        for (const { ref, phase: state } of snapshot().resources()) {
+          if (state !== "standby") this.set({ controller, namespace: ref.namespace ?? "", name: ref.name, state }, 1);
+        }
+      }
+    },
+  });
+}

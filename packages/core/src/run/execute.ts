@@ -1,0 +1,113 @@
+import type { Gateway } from "../gateway/gateway.ts";
+import { maskOutcome, maskRun } from "../gateway/masking.ts";
+import type { Footprint } from "../gateway/run-access.ts";
+import type { WatchScope } from "../gateway/scope.ts";
+import { messageOf } from "../kube/api-error.ts";
+import { loadKubeConfig } from "../kube/client-node.ts";
+import { isNestedDeeperThan } from "../kube/json.ts";
+import { isRecord, type KubeObject, labelOf } from "../kube/objects.ts";
+import type { Outcome, Run } from "../model/contract.ts";
+import type { ResourceEvent } from "../model/events.ts";
+import type { Logger } from "../support/logger.ts";
+import type { BoundRunner } from "./runners.ts";
+
+/** What all runs of one watch share. */
+export interface RunSetup {
+  bound: BoundRunner;
+  gateway: Gateway;
+  scope: WatchScope;
+  log: Logger;
+}
+
+export interface RunRequest extends Pick<Run, "id" | "reasons" | "signal"> {
+  mayWrite(): boolean;
+  emit(event: ResourceEvent): void;
+}
+
+export interface Execution extends Footprint {
+  outcome: Outcome;
+}
+
+/** How long a cancelled run may take to end. After that it is left behind, with no access to the API. */
+const GRACE = 10_000;
+/** Copying an object to a runner, a thread or a process recurses. The API server takes ten times as many. */
+const MOST_LEVELS = 1000;
+
+/** Gives one object to a runner, with its own access at the gateway. Never rejects. */
+export async function execute(setup: RunSetup, request: RunRequest, object: KubeObject): Promise<Execution> {
+  const { bound, gateway, scope, log } = setup;
+  const { id, reasons, signal, mayWrite, emit } = request;
+  if (isNestedDeeperThan(MOST_LEVELS, object)) {
+    return withoutRun({
+      ok: false,
+      permanent: true,
+      message: `The resource is nested over ${MOST_LEVELS} levels deep`,
+    });
+  }
+  const access = gateway.open({ id, object, scope, mayWrite });
+  signal.addEventListener("abort", () => access.revoke());
+  const run = maskRun(
+    {
+      id,
+      reasons,
+      signal,
+      object: structuredClone(object),
+      finalizing: object.metadata.deletionTimestamp !== undefined,
+      log: log.child({ resource: labelOf(object), run: id }),
+      client: access.client,
+      kubeconfig: () => access.kubeconfig(),
+      kubeConfig: () => access.kubeconfig().then(loadKubeConfig),
+      stepStarted: (name) => emit({ type: "step-started", run: id, name }),
+      step: (step) => emit({ type: "step-ended", run: id, step }),
+      event: (event) => emit({ type: "run-event", run: id, event }),
+      watchedVersion: (ref) => scope.watchedVersion(ref, object),
+    },
+    access.secrets,
+  );
+  const outcome = await callRunner(bound, run);
+  return { ...(await access.close()), outcome: maskOutcome(outcome, access.secrets) };
+}
+
+/** For a run that ends before it reaches the runner. */
+export function withoutRun(outcome: Outcome): Execution {
+  return { outcome, changed: new Set(), reasons: [] };
+}
+
+async function callRunner({ runner, pluginName }: BoundRunner, run: Run): Promise<Outcome> {
+  const { signal } = run;
+  let timer: NodeJS.Timeout | undefined;
+  let hasEnded = false;
+  const abandoned = new Promise<never>((_, reject) => {
+    signal.addEventListener("abort", () => {
+      if (hasEnded) return;
+      timer = setTimeout(() => {
+        run.log.warn(`The run was cancelled ${GRACE / 1000} s ago and has not ended; it is left behind`);
+        reject(signal.reason);
+      }, GRACE);
+    });
+  });
+  let outcome: Outcome;
+  try {
+    signal.throwIfAborted();
+    const returned: unknown = await Promise.race([runner.run(run), abandoned]);
+    if (!isOutcome(returned)) throw new Error("it returned neither { ok: true } nor { ok: false, message }");
+    outcome = returned;
+  } catch (error) {
+    outcome = { ok: false, message: `The runner ${pluginName} failed: ${messageOf(error)}` };
+  } finally {
+    hasEnded = true;
+    clearTimeout(timer);
+  }
+  if (!signal.aborted) return outcome;
+  // A cancelled run had lost its access before it ended, so not even its success can be believed.
+  const told = outcome.ok || outcome.message.includes(messageOf(signal.reason)) ? "" : `\n${outcome.message}`;
+  return { ok: false, message: `The run was cancelled: ${messageOf(signal.reason)}${told}`, details: outcome.details };
+}
+
+function isOutcome(value: unknown): value is Outcome {
+  if (!isRecord(value)) return false;
+  const { ok, message, requeueAfter = 0 } = value;
+  const conditions = value.conditions ?? [];
+  if (!Array.isArray(conditions) || !conditions.every(isRecord)) return false;
+  return ok === true ? typeof requeueAfter === "number" && !Number.isNaN(requeueAfter) : typeof message === "string";
+}

@@ -1,0 +1,129 @@
+import type { Watch } from "@coxswain/watches";
+import { isApiError, messageOf } from "../kube/api-error.ts";
+import type { Client } from "../kube/client.ts";
+import { type KubeObject, labelOf, typeOf } from "../kube/objects.ts";
+import { periodOf, RECONCILE_PERIOD } from "../model/annotations.ts";
+import { afterRun, reported, whileRunning } from "../model/conditions.ts";
+import type { Outcome } from "../model/contract.ts";
+import { within } from "../support/time.ts";
+import { type Execution, execute, type RunRequest, type RunSetup, withoutRun } from "./execute.ts";
+import { ResourceWriter, type WriteResult, type WriteTarget } from "./resource-writer.ts";
+
+export interface ReconcilerOptions extends RunSetup {
+  client: Client;
+  noMoreRetries: AbortSignal;
+}
+
+export interface ReconcileRequest extends RunRequest, WriteTarget {
+  /** Nothing is written before this resolves. */
+  prepared?: Promise<void>;
+  /** Whether the resource has been deleted, or has left the selector. */
+  isGone(): boolean;
+}
+
+export interface RunResult extends Execution {
+  /** Others kept the status from being written, so it takes another run to tell how things stand. */
+  isStatusBehind?: boolean;
+}
+
+/** A run in process that ends sooner than this is not worth a write to say that it is running. */
+const ANNOUNCE_AFTER = 250;
+
+/** A resource that is being deleted needs runs only while it holds the watch's finalizer. */
+export function needsRuns({ finalizer }: Watch, { metadata }: KubeObject): boolean {
+  return !metadata.deletionTimestamp || Boolean(finalizer && metadata.finalizers?.includes(finalizer.name));
+}
+
+/** Takes a resource through one run: finalizer, conditions, the runner, conditions, finalizer. */
+export class Reconciler {
+  readonly #watch: Watch;
+  readonly #writer: ResourceWriter;
+
+  constructor(private readonly options: ReconcilerOptions) {
+    const { bound, client, log, scope, noMoreRetries } = options;
+    this.#watch = bound.watch;
+    const refresh = (object: KubeObject) => scope.refresh(object);
+    this.#writer = new ResourceWriter({ type: typeOf(bound.watch), client, log, refresh, noMoreRetries });
+  }
+
+  /** Never rejects: a write that fails for good is a failed run. */
+  async reconcile(request: ReconcileRequest): Promise<RunResult> {
+    const { finalizer } = this.#watch;
+    let object = request.latest();
+    let execution = withoutRun({ ok: true });
+    try {
+      await request.prepared;
+      const added =
+        finalizer && (await attempt("add the finalizer", this.#writer.addFinalizer(request, finalizer.name)));
+      if (added === "gone" || request.isGone() || !needsRuns(this.#watch, request.latest())) return execution;
+      object = request.latest();
+      if (this.options.bound.runner.startsProcesses) {
+        if ((await this.#announce(request, object)) === "gone") return execution;
+        // The run goes ahead whatever has happened meanwhile, since only its end takes the condition back.
+        if (needsRuns(this.#watch, request.latest())) object = request.latest();
+      }
+      execution = await this.#run(request, object);
+      const { outcome } = execution;
+      if (finalizer && object.metadata.deletionTimestamp && outcome.ok && outcome.requeueAfter === undefined) {
+        await this.#finalize(request, object, outcome, finalizer.name);
+        return execution;
+      }
+      const written = await attempt("write the status", this.#conclude(request, object, outcome));
+      return { ...execution, isStatusBehind: written === "contended" };
+    } catch (error) {
+      const earlier = execution.outcome.ok ? "" : `${execution.outcome.message}\n`;
+      const outcome = { ok: false, message: earlier + messageOf(error) } as const;
+      // The server may have refused only what the runner added, and then the failure can still be told.
+      const wasRefused = error instanceof Error && isApiError(error.cause, 400, 403, 413, 422);
+      if (wasRefused) await this.#conclude(request, object, outcome).catch(() => {});
+      return { ...execution, outcome };
+    }
+  }
+
+  async #run(request: ReconcileRequest, object: KubeObject): Promise<Execution> {
+    if (!object.metadata.deletionTimestamp && periodOf(object, 0) === undefined) {
+      const message = `The annotation ${RECONCILE_PERIOD} is not a duration such as 30s or 1h30m`;
+      return withoutRun({ ok: false, permanent: true, message });
+    }
+    const execution = execute(this.options, request, object);
+    if (!this.options.bound.runner.startsProcesses && !(await within(ANNOUNCE_AFTER, execution))) {
+      await this.#announce(request, object);
+    }
+    return execution;
+  }
+
+  /** The run goes on without this condition, since the write at its end tells more. */
+  async #announce(request: ReconcileRequest, object: KubeObject): Promise<WriteResult | undefined> {
+    if (!this.#watch.manageStatus || request.isGone()) return undefined;
+    const sawChange = request.reasons.some(({ type }) => type === "changed");
+    const { latest, mayWrite } = request;
+    try {
+      const patchFor = (stored: KubeObject) => whileRunning(stored, object.metadata.generation, sawChange);
+      return await this.#writer.writeStatus({ latest, mayWrite, isSuperseded: () => true }, patchFor);
+    } catch (error) {
+      this.options.log.debug(`Cannot set the condition Running: ${messageOf(error)}`, { resource: labelOf(object) });
+      return undefined;
+    }
+  }
+
+  async #conclude(request: ReconcileRequest, { metadata }: KubeObject, outcome: Outcome): Promise<WriteResult> {
+    // To a watch with a selector, a resource that has left it looks deleted. Only the server can tell.
+    if (request.isGone() && !this.#watch.selector) return "gone";
+    const patchFor = this.#watch.manageStatus ? afterRun : reported;
+    return this.#writer.writeStatus(request, (stored) => patchFor(stored, metadata.generation, outcome));
+  }
+
+  /** The clean-up is done, so a status that cannot be written must not hold up the deletion. */
+  async #finalize(request: ReconcileRequest, object: KubeObject, outcome: Outcome, finalizer: string): Promise<void> {
+    await this.#conclude(request, object, outcome).catch((error) => {
+      this.options.log.warn(`Cannot write the status: ${messageOf(error)}`, { resource: labelOf(object) });
+    });
+    await attempt("remove the finalizer", this.#writer.removeFinalizer(request, finalizer));
+  }
+}
+
+function attempt<T>(what: string, write: Promise<T>): Promise<T> {
+  return write.catch((cause) => {
+    throw new Error(`Cannot ${what}: ${messageOf(cause)}`, { cause });
+  });
+}

@@ -1,0 +1,155 @@
+import { setMaxListeners } from "node:events";
+import type { Watch } from "@coxswain/watches";
+import type { Registry } from "prom-client";
+import { type ClusterAccess, hostOf, openAccess } from "./access.ts";
+import { Controller } from "./controller/controller.ts";
+import { groupKindOf, typeOf } from "./kube/objects.ts";
+import { type Leadership, soleReplica } from "./leadership/leadership.ts";
+import type { Observer } from "./model/events.ts";
+import type { Explanation, ResourceQuery } from "./model/explanation.ts";
+import { broadcast } from "./observers/broadcast.ts";
+import { explain, isNamed } from "./observers/explain.ts";
+import { History } from "./observers/history.ts";
+import { EventRecorder } from "./observers/kubernetes-events.ts";
+import { logRuns } from "./observers/log.ts";
+import { Metrics } from "./observers/metrics.ts";
+import type { OperatorOptions } from "./operator-options.ts";
+import { containerLimits, processBudget } from "./queue/process-budget.ts";
+import { allotSlots } from "./queue/slots.ts";
+import { RunningKeys } from "./queue/work-queue.ts";
+import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./run/runners.ts";
+import { Informers } from "./sources/informers.ts";
+import type { Logger } from "./support/logger.ts";
+import { within } from "./support/time.ts";
+
+interface Foundation {
+  access: ClusterAccess;
+  runners: BoundRunner[];
+  leadership: Leadership;
+  log: Logger;
+  registry: Registry;
+}
+
+const TEN_HOURS = 36_000_000;
+/** Time for cancelled runs to end and for their conditions to be written. */
+const LAST_WRITES = 15_000;
+
+/** An operator between its start and its stop. It wires one controller for each watch to what they all share. */
+export class RunningOperator {
+  readonly #informers: Informers;
+  readonly #events: EventRecorder;
+  readonly #watches: { watch: Watch; controller: Controller }[];
+  readonly #history = new History();
+  readonly #noMoreRetries = new AbortController();
+  #isStopping = false;
+
+  /** Makes the runners, which may fail, and begins to watch. */
+  static async start(options: OperatorOptions, registry: Registry): Promise<RunningOperator> {
+    const choices = await chooseRunners(options.watches, options.runners, ({ enabled }) => enabled);
+    const host = hostOf(options, registry);
+    const { log } = host;
+    const access = await openAccess(options, host);
+    for (const { kind, enabled } of options.watches) if (!enabled) log.info("The watch is turned off", { kind });
+    try {
+      const leadership = options.leadership?.({ client: access.leaseClient, log, metrics: registry }) ?? soleReplica;
+      const runners = await createRunners(choices, host);
+      const operator = new RunningOperator(options, { access, runners, leadership, log, registry });
+      operator.#begin();
+      return operator;
+    } catch (error) {
+      await access.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    private readonly options: OperatorOptions,
+    private readonly foundation: Foundation,
+  ) {
+    const { access, runners, leadership, log, registry } = foundation;
+    const { client, gateway, writes, ownerKinds } = access;
+    const { name: operatorName = "coxswain", reconcilePeriod = TEN_HOURS, watchIdleTimeout = 60_000 } = options;
+    const namespaces = [...new Set(options.namespaces)];
+    const informers = new Informers({ client, log, namespaces, ownerKinds, writes, idleTimeout: watchIdleTimeout });
+    const events = new EventRecorder(client, log, operatorName);
+    const metrics = new Metrics(registry, options.resourceMetrics ?? false);
+    const slotsOf = allotSlots(runners, processBudget(containerLimits()), options.maxConcurrentReconciles);
+    const running = new Map([...ownerKinds].map((groupKind) => [groupKind, new RunningKeys()]));
+    const noMoreRetries = this.#noMoreRetries.signal;
+    setMaxListeners(0, noMoreRetries);
+
+    this.#informers = informers;
+    this.#events = events;
+    this.#watches = runners.map((bound) => {
+      const { watch, runner } = bound;
+      const gvk = { group: watch.group, version: watch.version, kind: watch.kind };
+      const watchLog = log.child({ kind: watch.kind });
+      const observers: Observer[] = [
+        this.#history.observe,
+        metrics.observeWatch(gvk, () => controller.snapshot()),
+        logRuns(watchLog, runner.startsProcesses ?? false),
+        events.observe,
+      ];
+      const observe = broadcast(options.observe ? [...observers, options.observe] : observers, log);
+      const controller: Controller = new Controller({
+        bound,
+        slots: slotsOf(bound),
+        running: running.get(groupKindOf(typeOf(watch))) as RunningKeys,
+        log: watchLog,
+        observe: (resource, event) => observe({ ...event, watch: gvk, resource }),
+        informers,
+        gateway,
+        client,
+        leadership,
+        operatorName,
+        reconcilePeriod,
+        noMoreRetries,
+      });
+      return { watch, controller };
+    });
+  }
+
+  problems(): string[] {
+    const { problem } = this.foundation.leadership;
+    const unwatched = this.#watches.flatMap(({ controller }) => controller.snapshot().problems());
+    return [...new Set(problem ? [problem, ...unwatched] : unwatched)];
+  }
+
+  explain(query: ResourceQuery): Explanation[] {
+    return this.#watches
+      .filter(({ watch }) => isNamed(watch, query.kind))
+      .flatMap(({ controller }) => explain(query, controller.snapshot(), this.#history, this.foundation.leadership));
+  }
+
+  async stop(): Promise<void> {
+    const { access, runners, leadership, log } = this.foundation;
+    this.#isStopping = true;
+    leadership.resign?.();
+    const shards = Array.from({ length: leadership.shards }, (_, shard) => shard);
+    const endAll = (cancellation?: string) => Promise.all(shards.map((shard) => this.#end(shard, cancellation)));
+    if (!(await within(this.options.shutdownTimeout ?? 30_000, endAll()))) {
+      this.#noMoreRetries.abort();
+      await within(LAST_WRITES, endAll("the operator is stopping"));
+    }
+    this.#informers.stop();
+    for (const { controller } of this.#watches) controller.stop();
+    await leadership.stop();
+    await closeRunners(runners, log);
+    await this.#events.close();
+    await access.close();
+  }
+
+  #begin(): void {
+    for (const { controller } of this.#watches) controller.start();
+    this.foundation.leadership.start({
+      begin: (shard) => {
+        if (!this.#isStopping) for (const { controller } of this.#watches) void controller.begin(shard);
+      },
+      end: (shard, how) => this.#end(shard, how === "cancel" ? "this replica no longer leads" : undefined),
+    });
+  }
+
+  async #end(shard: number, cancellation: string | undefined): Promise<void> {
+    await Promise.all(this.#watches.map(({ controller }) => controller.end(shard, cancellation)));
+  }
+}

@@ -1,0 +1,163 @@
+import type { FieldPath } from "@coxswain/watches";
+import type { Sighting } from "../gateway/scope.ts";
+import type { Informer } from "../kube/informer.ts";
+import { isOlder, keyOf, type ObjectRef, refOf } from "../kube/objects.ts";
+import { NO_MARKS, ownerKeysOf } from "../model/owners.ts";
+import type { MultiMap } from "../support/collections.ts";
+import { within } from "../support/time.ts";
+import { stampOf } from "./bookkeeping.ts";
+import { describeChange } from "./describe-change.ts";
+import { isStatus, isUnder } from "./fields.ts";
+import type { SharedInformer } from "./shared-informer.ts";
+import type { IsOwnWrite, Sink } from "./sink.ts";
+import type { Follower, ObjectChange, Tracked } from "./tracker.ts";
+
+export interface DependentKindOptions {
+  /** The `groupKindOf` the watch. */
+  ownerKind: string;
+  ignoredPaths: FieldPath[];
+  /** The watch's dependents of all kinds, by the key of their owner. */
+  byOwner: MultiMap<Tracked>;
+  sink: Sink;
+  isOwnWrite: IsOwnWrite;
+}
+
+/** A namespace in which the kind is watched, or all of them. */
+interface Place {
+  informer: Informer;
+  /** Resolves after the first list, or when that takes too long to hold a run up. */
+  ready: Promise<unknown>;
+  /** Since when each change is seen, by `performance.now()`; undefined before the first list. */
+  since?: number;
+  /** Resources whose runs used the kind before then, each with one dependent that it used. */
+  unwatched: Map<string, ObjectRef>;
+}
+
+export const LONGEST_WAIT_FOR_LIST = 10_000;
+const PAGE_SIZE = 250;
+
+/** One watch's dependents of one kind, and the rule for which of their changes are reasons. */
+export class DependentKind implements Follower {
+  readonly #places = new Map<string | undefined, Place>();
+
+  constructor(
+    readonly informer: SharedInformer,
+    private readonly options: DependentKindOptions,
+  ) {}
+
+  namespaces(): (string | undefined)[] {
+    return [...this.#places.keys()];
+  }
+
+  has(namespace: string | undefined): boolean {
+    return this.#placeOf(namespace) !== undefined;
+  }
+
+  isWorkingIn(namespace: string | undefined): boolean {
+    const place = this.#placeOf(namespace);
+    return place?.since !== undefined && place.informer.problem === undefined;
+  }
+
+  /** Starts to follow the dependents in a namespace. Another watch may have had them listed already. */
+  add(namespace: string | undefined): void {
+    this.informer.require("after-first-list", PAGE_SIZE);
+    this.informer.tracker.follow(this);
+    const informer = this.informer.watchIn(namespace);
+    const place: Place = { informer, ready: Promise.resolve(), unwatched: new Map() };
+    this.#places.set(namespace, place);
+    if (informer.listed.isOpen) {
+      place.since = performance.now();
+      for (const tracked of this.informer.tracker.all()) this.index(undefined, tracked);
+    } else {
+      void informer.listed.opened.then(() => this.#catchUp(place));
+      place.ready = within(LONGEST_WAIT_FOR_LIST, informer.settled.opened);
+    }
+  }
+
+  async ready(namespace: string | undefined): Promise<void> {
+    await this.#placeOf(namespace)?.ready;
+  }
+
+  /** Stops following, and returns each resource that loses sight of a dependent. */
+  leave(): Map<string, ObjectRef> {
+    const lost = new Map([...this.#places.values()].flatMap(({ unwatched }) => [...unwatched]));
+    for (const tracked of this.informer.tracker.all()) {
+      for (const key of this.#ownersOf(tracked)) lost.set(key, tracked.ref);
+      this.index(tracked, undefined);
+    }
+    this.informer.tracker.unfollow(this);
+    this.#places.clear();
+    return lost;
+  }
+
+  /** `isOwn` when the object is a dependent of the resource whose run made it. */
+  noteCreation({ object, by }: Sighting, isOwn: boolean): void {
+    const place = this.#placeOf(object.metadata.namespace);
+    if (place?.since === undefined) {
+      if (isOwn) place?.unwatched.set(keyOf(by.metadata), refOf(object));
+    } else if (object.apiVersion === this.informer.query.apiVersion) {
+      this.informer.tracker.noteCreation(object);
+    }
+  }
+
+  /** Makes sure that a change after the read is a reason, also if it came before the first list. */
+  noteRead({ object, by, sentAt }: Sighting, isOwn: boolean): void {
+    const { tracker, query } = this.informer;
+    const place = this.#placeOf(object.metadata.namespace);
+    // Digests of another version of the kind would not compare.
+    if (object.apiVersion === query.apiVersion) tracker.noteRead(object);
+    if (!place || !isOwn || sentAt > (place.since ?? Number.POSITIVE_INFINITY)) return;
+    const [key, ref] = [keyOf(by.metadata), refOf(object)];
+    const known = tracker.get(ref);
+    const isSame = known?.uid === object.metadata.uid && known.stamp === stampOf(object.metadata);
+    if (isSame || (known && isOlder(known.version, object.metadata.resourceVersion))) return;
+    if (place.since === undefined) place.unwatched.set(key, ref);
+    else this.options.sink({ type: "reason", key, reason: { type: "dependent", object: ref } });
+  }
+
+  forget(key: string): void {
+    for (const { unwatched } of this.#places.values()) unwatched.delete(key);
+  }
+
+  index(before: Tracked | undefined, after: Tracked | undefined): void {
+    const { byOwner } = this.options;
+    if (before) for (const key of this.#ownersOf(before)) byOwner.delete(key, before);
+    if (after) for (const key of this.#ownersOf(after)) byOwner.add(key, after);
+  }
+
+  judge({ event, before, paths, body, author }: ObjectChange): void {
+    if (!before) return;
+    const { sink, isOwnWrite, ignoredPaths } = this.options;
+    const object = before.ref;
+    const content = paths?.filter((path) => !isStatus(path));
+    const relevant = content?.filter((path) => !isUnder(path, ignoredPaths));
+    const harmless = content?.length === 0 ? "status-only" : relevant?.length === 0 ? "ignored-path" : undefined;
+    for (const key of this.#ownersOf(before)) {
+      const cause = isOwnWrite(key, author) ? "own-write" : harmless;
+      if (cause) {
+        sink({ type: "ignored", key, cause, object, ...describeChange(content ?? []) });
+      } else {
+        const reason = { type: "dependent", object, event, ...describeChange(relevant ?? [], body) } as const;
+        sink({ type: "reason", key, reason, author });
+      }
+    }
+  }
+
+  /** What became of the dependents that runs used before the first list is unknown. In doubt, run. */
+  #catchUp(place: Place): void {
+    place.since = performance.now();
+    for (const [key, object] of place.unwatched) {
+      this.options.sink({ type: "reason", key, reason: { type: "dependent", object } });
+    }
+    place.unwatched.clear();
+  }
+
+  #placeOf(namespace: string | undefined): Place | undefined {
+    return this.#places.get(namespace) ?? this.#places.get(undefined);
+  }
+
+  /** The tracker also has the dependents of other watches, and in other namespaces. */
+  #ownersOf({ ref, marks = NO_MARKS }: Tracked): string[] {
+    return this.has(ref.namespace) ? ownerKeysOf(marks, ref.namespace, this.options.ownerKind) : [];
+  }
+}

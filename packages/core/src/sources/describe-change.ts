@@ -1,0 +1,53 @@
+import { type FieldPath, formatPath } from "@coxswain/watches";
+import { parseJson } from "../kube/json.ts";
+import { isRecord, type KubeObject, type ManagedFields } from "../kube/objects.ts";
+import type { Reason } from "../model/contract.ts";
+import { MOST_PATHS } from "../model/reasons.ts";
+import { truncate } from "../support/text.ts";
+
+const LONGEST_PATH = 500;
+
+/** The part of a reason that says what changed, and who changed it. `object` is as the change left it. */
+export function describeChange(paths: FieldPath[], object?: KubeObject): Pick<Reason, "paths" | "manager"> {
+  if (paths.length === 0) return {};
+  const shown = paths.slice(0, MOST_PATHS);
+  const manager = object && latestOf(shown.flatMap((path) => managersOf(path, object)));
+  return { paths: shown.map((path) => truncate(formatPath(path), LONGEST_PATH)), ...(manager && { manager }) };
+}
+
+/** Times are whole seconds, and a tie names no one. */
+function latestOf(entries: ManagedFields[]): string | undefined {
+  const times = entries.map(({ time = "" }) => time).sort();
+  const names = new Set(entries.filter(({ time = "" }) => time === times.at(-1)).map(({ manager }) => manager));
+  return names.size === 1 ? [...names][0] : undefined;
+}
+
+/** Whoever sets a field comes to manage it. Nobody manages a removed one, so a removal names no one. */
+function managersOf(path: FieldPath, object: KubeObject): ManagedFields[] {
+  let claims = (object.metadata.managedFields ?? []).flatMap((entry) => claimOf(entry, entry.fieldsV1));
+  let value: unknown = object;
+  for (const key of path) {
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return [];
+    value = Reflect.get(value, key);
+    // A list or map in which nobody names a part is managed whole. Otherwise a claim without parts is of the shell only.
+    if (claims.every(({ fields }) => Object.keys(fields).length === 0)) continue;
+    claims = claims.flatMap(({ entry, fields }) => claimOf(entry, partOf(fields, key, value)));
+  }
+  return claims.map(({ entry }) => entry);
+}
+
+function claimOf(entry: ManagedFields, fields: unknown): { entry: ManagedFields; fields: Record<string, unknown> }[] {
+  return isRecord(fields) ? [{ entry, fields }] : [];
+}
+
+/** A field is named by `f:`, and an item of a list by its keys (`k:`), its value (`v:`) or its index (`i:`). */
+function partOf(fields: Record<string, unknown>, key: string | number, value: unknown): unknown {
+  if (typeof key === "string") return fields[`f:${key}`];
+  const namesItem = (name: string) => {
+    if (!/^[kv]:/.test(name)) return name === `i:${key}`;
+    const identity = parseJson(name.slice(2));
+    if (!isRecord(identity) || !isRecord(value)) return identity === value;
+    return Object.entries(identity).every(([field, expected]) => value[field] === expected);
+  };
+  return fields[Object.keys(fields).find(namesItem) ?? ""];
+}

@@ -1,0 +1,52 @@
+import type { FieldPath, Watch } from "@coxswain/watches";
+import { stringifyJson } from "../kube/json.ts";
+import type { KubeObject } from "../kube/objects.ts";
+import { RECONCILE_PERIOD, RUN_NOW } from "../model/annotations.ts";
+import type { Reason } from "../model/contract.ts";
+import { describeChange } from "./describe-change.ts";
+import { changedPaths, fieldsOf, isStatus, isUnder } from "./fields.ts";
+
+const FINALIZERS = ["metadata", "finalizers"];
+const ANNOTATIONS = ["metadata", "annotations"];
+
+/** Judges a change of a watched resource itself. */
+export function reasonsIn(watch: Watch, before: KubeObject, after: KubeObject): Reason[] {
+  const { generation, deletionTimestamp, annotations } = after.metadata;
+  if (deletionTimestamp && !before.metadata.deletionTimestamp) return [{ type: "deleting" }];
+  // Most events are writes of the status, which this settles without digests.
+  if (generation && resourceStampOf(watch, before) === resourceStampOf(watch, after)) return [];
+
+  const counted = [watch.watchAnnotationsChanges ? ANNOTATIONS : [...ANNOTATIONS, RECONCILE_PERIOD]];
+  const paths = pathsBetween(before, after);
+  const relevant = (paths ?? pathsBetween(metadataOnly(before), metadataOnly(after)))?.filter((path) => {
+    if (isStatus(path) || isUnder(path, [FINALIZERS, [...ANNOTATIONS, RUN_NOW]])) return false;
+    return path[0] !== "metadata" || !generation || isUnder(path, counted);
+  });
+  const isInDoubt = !relevant || (!paths && !generation);
+  const reasons: Reason[] = [];
+  if (isInDoubt || relevant.length > 0 || generation !== before.metadata.generation) {
+    reasons.push({ type: "changed", ...describeChange(relevant ?? [], after) });
+  }
+  const request = annotations?.[RUN_NOW];
+  if (request !== undefined && request !== before.metadata.annotations?.[RUN_NOW]) {
+    reasons.push({ type: "requested", ...describeChange([[...ANNOTATIONS, RUN_NOW]], after) });
+  }
+  return reasons;
+}
+
+/** Differs after any change of the resource that would be a reason. */
+export function resourceStampOf(watch: Watch, { metadata }: KubeObject): string {
+  const { generation, resourceVersion, annotations = {} } = metadata;
+  if (!generation) return resourceVersion;
+  const counted = watch.watchAnnotationsChanges ? annotations : [annotations[RUN_NOW], annotations[RECONCILE_PERIOD]];
+  return generation + stringifyJson(counted);
+}
+
+function pathsBetween(before: KubeObject, after: KubeObject): FieldPath[] | undefined {
+  const [earlier, later] = [fieldsOf(before), fieldsOf(after)];
+  return earlier && later && changedPaths(earlier, later);
+}
+
+function metadataOnly({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata };
+}

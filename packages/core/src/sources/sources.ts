@@ -1,0 +1,123 @@
+import type { Watch } from "@coxswain/watches";
+import type { KnownObject, Sighting, WatchScope } from "../gateway/scope.ts";
+import type { ApiResource } from "../kube/discovery.ts";
+import { groupKindOf, type KubeObject, keyOf, type ObjectRef, type TypeRef, typeOf } from "../kube/objects.ts";
+import { within } from "../support/time.ts";
+import { DependentSource } from "./dependent-source.ts";
+import type { Informers } from "./informers.ts";
+import { resourceStampOf } from "./resource-change.ts";
+import { ResourceSource } from "./resource-source.ts";
+import type { SharedInformer } from "./shared-informer.ts";
+import type { IsOwnWrite, Sink, SourceEvent } from "./sink.ts";
+import { TriggerSource } from "./trigger-source.ts";
+
+const LONGEST_WAIT_FOR_TRIGGERS = 30_000;
+
+/**
+ * All that one watch hears from the cluster: its resources, their dependents and its triggers. They emit to one sink,
+ * and the watch's runs feed them through the gateway.
+ *
+ * Make those of all watches before starting any, so that shared informers know what their first lists must hold.
+ */
+export class Sources implements WatchScope {
+  readonly dependents: DependentSource;
+  readonly #resources: ResourceSource;
+  readonly #triggers: TriggerSource[];
+  readonly #informer: SharedInformer;
+  #areNamespaced = true;
+  #hasWaitedForTriggers = false;
+
+  constructor(
+    private readonly watch: Watch,
+    private readonly informers: Informers,
+    private readonly sink: Sink,
+  ) {
+    this.#resources = new ResourceSource(watch, informers.options.writes, (event) => this.#relay(event));
+    // An object that has left the selector with the finalizer on it must still be seen when it is deleted.
+    this.#informer = informers.share({ ...typeOf(watch), labelSelector: watch.finalizer ? undefined : watch.selector });
+    this.#informer.require("always");
+    this.#informer.addListener(this.#resources);
+
+    const isOwnWrite: IsOwnWrite = (key, author) =>
+      author !== undefined && author.uid === this.#resources.get(key)?.metadata.uid && !watch.rerunOnOwnWrites;
+    const shared = { informers, sink, isOwnWrite };
+    this.dependents = new DependentSource(watch, {
+      ...shared,
+      exists: (key) => this.#resources.get(key) !== undefined,
+      ownersAreNamespaced: () => this.#areNamespaced,
+    });
+    const forTriggers = { ...shared, ownerKind: groupKindOf(typeOf(watch)), isLate: () => this.#hasWaitedForTriggers };
+    this.#triggers = watch.triggers.map((trigger) => new TriggerSource(trigger, forTriggers));
+  }
+
+  /** Resolves once runs can start without missing an event. The triggers' first lists are a baseline, and add no run. */
+  async start(): Promise<void> {
+    const resources = this.#informer.watchEverywhere();
+    const triggers = this.#triggers.map(({ informer }) => informer.watchEverywhere());
+    await within(LONGEST_WAIT_FOR_TRIGGERS, Promise.all(triggers));
+    this.#hasWaitedForTriggers = true;
+    await resources;
+  }
+
+  /** Why events of the resources or the triggers are not arriving. */
+  problems(): string[] {
+    return [this.#informer, ...this.#triggers.map(({ informer }) => informer)].flatMap((each) => each.problems());
+  }
+
+  /** Differs after any change that would be a reason for the resource. Checkpoints hold a digest of it. */
+  stampOf(resource: KubeObject): string {
+    const key = keyOf(resource.metadata);
+    const triggers = this.#triggers.map((trigger) => trigger.stampOf(key)).join();
+    return [resourceStampOf(this.watch, resource), this.dependents.stampOf(key), triggers].join("\n");
+  }
+
+  watchDependents(type: ApiResource, namespace: string | undefined): Promise<void> {
+    return this.dependents.watchKind(type, namespace);
+  }
+
+  mayEcho(type: TypeRef): boolean {
+    return this.informers.ofKind(type).length > 0;
+  }
+
+  isInformed(type: TypeRef, namespace: string | undefined): boolean {
+    return this.informers.ofKind(type).some((shared) => {
+      const informer = shared.informerOf(namespace);
+      return informer !== undefined && !informer.problem && !shared.query.labelSelector;
+    });
+  }
+
+  known(ref: ObjectRef): KnownObject | undefined {
+    return this.informers
+      .ofKind(ref)
+      .map(({ tracker }) => tracker.get(ref))
+      .find(Boolean);
+  }
+
+  watchedVersion(ref: ObjectRef, resource: KubeObject): string | undefined {
+    return this.dependents.watchedVersion(ref, resource);
+  }
+
+  noteCreation(sighting: Sighting): void {
+    this.dependents.noteCreation(sighting);
+  }
+
+  noteRead(sighting: Sighting): Promise<void> {
+    return this.dependents.noteRead(sighting);
+  }
+
+  refresh(resource: KubeObject): void {
+    this.#resources.refresh(resource);
+  }
+
+  /** Dependents and triggers go by what the resources are now. */
+  #relay(event: SourceEvent): void {
+    if (event.type === "added" || event.type === "updated") {
+      this.#areNamespaced = event.object.metadata.namespace !== undefined;
+      for (const trigger of this.#triggers) trigger.setResource(event.key, event.object);
+    } else if (event.type === "removed") {
+      for (const trigger of this.#triggers) trigger.setResource(event.key, undefined);
+      this.dependents.forget(event.key);
+    }
+    this.sink(event);
+  }
+}

@@ -1,0 +1,243 @@
+import type { FieldPath, TriggerEvent } from "@coxswain/watches";
+import { covers, type InformerListener, type ListCollector } from "../kube/informer.ts";
+import { isOlder, type KubeObject, keyOf, type ObjectRef, refOf } from "../kube/objects.ts";
+import type { ResourceRef } from "../model/events.ts";
+import { type Marks, marksOf } from "../model/owners.ts";
+import type { WriteLog } from "../model/write-log.ts";
+import { stampOf } from "./bookkeeping.ts";
+import { changedPaths, type Fields, fieldsOf } from "./fields.ts";
+
+/** All that is kept of a dependent or trigger object. */
+export interface Tracked {
+  ref: ObjectRef;
+  uid: string;
+  version: string;
+  stamp: string;
+  terminating: boolean;
+  marks?: Marks;
+  labels?: Record<string, string>;
+  /** Undefined until its body has been seen, and for one that is past the limits of `fieldsOf`. */
+  fields?: Fields;
+}
+
+export interface ObjectChange {
+  event: TriggerEvent;
+  before?: Tracked;
+  /** Undefined when it was deleted, or is no longer kept. */
+  after?: Tracked;
+  /** Undefined when something changed, and it is not known what. */
+  paths?: FieldPath[];
+  /** The object in the event, for its managed fields. */
+  body?: KubeObject;
+  /** The resource whose run is proved to have made the change. */
+  author?: ResourceRef;
+}
+
+/** The dependents of a watch, or one of its triggers. */
+export interface Follower {
+  /** Called for each difference in what is tracked, the first list included. */
+  index(before: Tracked | undefined, after: Tracked | undefined): void;
+  /** Called after `index`, for each difference but those of the first list. */
+  judge(change: ObjectChange): void;
+  /** Called after the first list of each namespace. */
+  listed?(): void;
+}
+
+/** What to keep beyond the owned objects and their digests. It must be asked for before the first list. */
+export interface Detail {
+  unowned?: boolean;
+  unownedFields?: boolean;
+  labels?: boolean;
+  status?: boolean;
+}
+
+export interface TrackerOptions {
+  groupKind: string;
+  /** The `groupKindOf` each kind that the operator reconciles. */
+  ownerKinds: ReadonlySet<string>;
+  writes: WriteLog;
+  onError(error: unknown): void;
+}
+
+const ONLY_STATUS = [["status"]];
+
+/**
+ * Follows the objects of one kind as digests, and says how each changed and whose run did it.
+ *
+ * It keeps what any watch of the operator owns, so a follower can come at any time and needs no list of its own. An
+ * event is judged once the writes to its object that are in flight have been answered. Events of one name keep their
+ * order, and never wait for those of another.
+ */
+export class Tracker implements InformerListener {
+  readonly #byUid = new Map<string, Tracked>();
+  readonly #byKey = new Map<string, Tracked>();
+  readonly #followers = new Set<Follower>();
+  readonly #detail: Detail = {};
+  /** For each name with events that wait, the end of the last. */
+  readonly #backlogs = new Map<string, Promise<void>>();
+
+  constructor(private readonly options: TrackerOptions) {}
+
+  follow(follower: Follower, detail: Detail = {}): void {
+    for (const [need, isNeeded] of Object.entries(detail)) if (isNeeded) this.#detail[need as keyof Detail] = true;
+    this.#followers.add(follower);
+  }
+
+  unfollow(follower: Follower): void {
+    this.#followers.delete(follower);
+  }
+
+  get(ref: ObjectRef): Tracked | undefined {
+    return this.#byKey.get(keyOf(ref));
+  }
+
+  all(): Iterable<Tracked> {
+    return this.#byUid.values();
+  }
+
+  beginList({ namespace, first }: { namespace?: string; first: boolean }): ListCollector {
+    const listed = new Map<string, Tracked>();
+    return {
+      add: (object, hasBody) => {
+        const tracked = this.#summarize(object, hasBody);
+        if (tracked) listed.set(tracked.uid, tracked);
+      },
+      end: async () => {
+        const { writes, groupKind } = this.options;
+        await Promise.all([writes.inFlight({ groupKind }), ...this.#backlogs.values()]);
+        for (const { uid, ref } of [...this.#byUid.values()]) {
+          if (!listed.has(uid) && covers(namespace, ref.namespace)) this.#removed(uid);
+        }
+        for (const tracked of listed.values()) {
+          if (first && !this.#byUid.has(tracked.uid)) this.#put(tracked.uid, tracked);
+          else this.#seen(tracked, "after-gap");
+        }
+        if (first) this.#tell((follower) => follower.listed?.());
+      },
+    };
+  }
+
+  update(object: KubeObject, hasBody: boolean): void {
+    const { uid, resourceVersion } = object.metadata;
+    this.#inOrder(object, () => {
+      // The echo of a creation that is known from its answer needs no digests.
+      if (this.#byUid.get(uid)?.version === resourceVersion) return;
+      const after = this.#summarize(object, hasBody);
+      if (after) this.#seen(after, object);
+      else this.#disowned(uid, resourceVersion);
+    });
+  }
+
+  remove(object: KubeObject): void {
+    this.#inOrder(object, () => this.#removed(object.metadata.uid));
+  }
+
+  /** Takes in what a run has just created. Should the watch break now, the next list still shows what became of it. */
+  noteCreation(object: KubeObject): void {
+    const tracked = this.#byUid.has(object.metadata.uid) ? undefined : this.#summarize(object, true);
+    if (tracked) this.#seen(tracked, object);
+  }
+
+  /** Takes the digests of an object known only by its metadata from a run's read of it. */
+  noteRead(object: KubeObject): void {
+    const tracked = this.#byUid.get(object.metadata.uid);
+    if (tracked?.version !== object.metadata.resourceVersion || tracked.fields) return;
+    tracked.fields = fieldsOf(object, this.#detail.status);
+  }
+
+  #summarize(object: KubeObject, hasBody: boolean): Tracked | undefined {
+    const { metadata } = object;
+    const detail = this.#detail;
+    const marks = marksOf(metadata, this.options.ownerKinds);
+    if (!marks && !detail.unowned) return undefined;
+    return {
+      ref: refOf(object),
+      uid: metadata.uid,
+      version: metadata.resourceVersion,
+      stamp: stampOf(metadata),
+      terminating: metadata.deletionTimestamp !== undefined,
+      marks,
+      labels: detail.labels ? metadata.labels : undefined,
+      fields: hasBody && (marks || detail.unownedFields) ? fieldsOf(object, detail.status) : undefined,
+    };
+  }
+
+  #inOrder({ metadata }: KubeObject, step: () => void): void {
+    const { writes, groupKind, onError } = this.options;
+    const key = keyOf(metadata);
+    const [earlier, answers] = [this.#backlogs.get(key), writes.inFlight({ groupKind, key })];
+    if (!earlier && !answers) {
+      step();
+      return;
+    }
+    const backlog = Promise.all([earlier, answers])
+      .then(() => {
+        if (this.#backlogs.get(key) === backlog) this.#backlogs.delete(key);
+        step();
+      })
+      .catch(onError);
+    this.#backlogs.set(key, backlog);
+  }
+
+  #seen(after: Tracked, from: KubeObject | "after-gap"): void {
+    const { writes } = this.options;
+    const { uid } = after;
+    const before = this.#byUid.get(uid);
+    if (before?.version === after.version) return;
+    this.#put(uid, after);
+    // What happens to an object on its way out follows from its deletion.
+    const deleter = after.terminating ? writes.deleterOf(uid) : undefined;
+    const author = deleter ?? writes.authorOf(uid, before?.version, after.version);
+    const body = from === "after-gap" ? undefined : from;
+    if (before) this.#judge({ event: "update", before, after, body, author, paths: compare(before, after, !body) });
+    else this.#judge({ event: "create", after, author });
+  }
+
+  #disowned(uid: string, version: string): void {
+    const before = this.#put(uid, undefined);
+    if (!before) return;
+    const author = this.options.writes.authorOf(uid, before.version, version);
+    const mark = before.marks?.references.length ? "ownerReferences" : "annotations";
+    this.#judge({ event: "update", before, author, paths: [["metadata", mark]] });
+  }
+
+  #removed(uid: string): void {
+    const before = this.#put(uid, undefined);
+    if (before) this.#judge({ event: "delete", before, author: this.options.writes.attributeRemoval(uid) });
+  }
+
+  #put(uid: string, after: Tracked | undefined): Tracked | undefined {
+    const before = this.#byUid.get(uid);
+    if (before && this.get(before.ref) === before) this.#byKey.delete(keyOf(before.ref));
+    if (after) {
+      this.#byUid.set(uid, after);
+      // The events of a deleted object can come after the answer that told of its namesake.
+      if (!isOlder(after.version, this.get(after.ref)?.version ?? "")) this.#byKey.set(keyOf(after.ref), after);
+    } else {
+      this.#byUid.delete(uid);
+    }
+    if (before || after) this.#tell((follower) => follower.index(before, after));
+    return before;
+  }
+
+  #judge(change: ObjectChange): void {
+    this.#tell((follower) => follower.judge(change));
+  }
+
+  #tell(call: (follower: Follower) => void): void {
+    for (const follower of this.#followers) {
+      try {
+        call(follower);
+      } catch (error) {
+        this.options.onError(error);
+      }
+    }
+  }
+}
+
+function compare(before: Tracked, after: Tracked, afterGap: boolean): FieldPath[] | undefined {
+  const paths = before.fields && after.fields && changedPaths(before.fields, after.fields);
+  // In a gap an object can change and change back, and a run may have seen it in between.
+  if (paths && !(afterGap && paths.length === 0)) return paths;
+  return before.stamp === after.stamp ? (paths ?? ONLY_STATUS) : undefined;
+}
