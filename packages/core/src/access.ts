@@ -32,6 +32,8 @@ export interface ClusterAccess {
   writes: WriteLog;
   /** The `groupKindOf` each kind that the operator reconciles. */
   ownerKinds: ReadonlySet<string>;
+  /** The observers of the whole operator, which hear of each API call from here. It never throws. */
+  observe: Observer;
   close(): Promise<void>;
 }
 
@@ -89,7 +91,7 @@ export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost
     await proxy.close();
     await Promise.all(connections.map((connection) => connection.close()));
   };
-  return { client, leaseClient, gateway, writes, ownerKinds, close };
+  return { client, leaseClient, gateway, writes, ownerKinds, observe, close };
 }
 
 function reportCalls(next: Transport, caller: Caller, observe: Observer): Transport {

@@ -5,7 +5,6 @@ import { NOTHING_WATCHED } from "./gateway/scope.ts";
 import { groupKindOf, type KubeObject, typeOf } from "./kube/objects.ts";
 import type { Outcome } from "./model/contract.ts";
 import { type ResourceEvent, resourceRefOf } from "./model/events.ts";
-import { broadcast } from "./observers/broadcast.ts";
 import type { OperatorOptions } from "./operator-options.ts";
 import { execute } from "./run/execute.ts";
 import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./run/runners.ts";
@@ -31,11 +30,10 @@ export async function runOnce(
   if (!watch) throw new Error(`there is no watch of ${groupKindOf(object)}`);
   const choices = await chooseRunners(options.watches, options.runners, (candidate) => candidate === watch);
   const host = hostOf(options, options.metrics ?? new Registry());
-  const { gateway, close } = await openAccess(options, host);
+  const { gateway, observe, close } = await openAccess(options, host);
   try {
     const runners = await createRunners(choices, host);
     const { group, version, kind } = watch;
-    const observe = broadcast(options.observe ? [options.observe] : [], host.log);
     const emit = (event: ResourceEvent) =>
       observe({ ...event, watch: { group, version, kind }, resource: resourceRefOf(object) });
     const setup = { bound: runners[0] as BoundRunner, gateway, scope: NOTHING_WATCHED, log: host.log.child({ kind }) };

@@ -5,7 +5,6 @@ import { type ClusterAccess, hostOf, openAccess } from "./access.ts";
 import { Controller } from "./controller/controller.ts";
 import { groupKindOf, typeOf } from "./kube/objects.ts";
 import { type Leadership, soleReplica } from "./leadership/leadership.ts";
-import type { Observer } from "./model/events.ts";
 import type { Explanation, ResourceQuery } from "./model/explanation.ts";
 import { broadcast } from "./observers/broadcast.ts";
 import { explain, isNamed } from "./observers/explain.ts";
@@ -84,13 +83,14 @@ export class RunningOperator {
       const { watch, runner } = bound;
       const gvk = { group: watch.group, version: watch.version, kind: watch.kind };
       const watchLog = log.child({ kind: watch.kind });
-      const observers: Observer[] = [
+      const observers = [
         this.#history.observe,
         metrics.observeWatch(gvk, () => controller.snapshot()),
         logRuns(watchLog, runner.startsProcesses ?? false),
         events.observe,
+        access.observe,
       ];
-      const observe = broadcast(options.observe ? [...observers, options.observe] : observers, log);
+      const observe = broadcast(observers, log);
       const controller: Controller = new Controller({
         bound,
         slots: slotsOf(bound),

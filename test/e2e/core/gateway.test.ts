@@ -1,30 +1,13 @@
 import { Readable } from "node:stream";
 import { parseJson, stringifyJson } from "@coxswain/core";
 import { beforeAll, describe, expect, test } from "vitest";
-import { client, cluster, conditionOf, freshKind, sandbox, until } from "../support/cluster.ts";
-import { configMap, editAsSomeone, operate, ownerNames, runOnly, typesOf } from "./harness.ts";
+import { client, conditionOf, freshKind, sandbox, until } from "../support/cluster.ts";
+import { accountWith, configMap, editAsSomeone, operate, ownerNames, rbac, runOnly, typesOf } from "./harness.ts";
 
 let kind: Awaited<ReturnType<typeof freshKind>>;
 beforeAll(async () => {
   kind = await freshKind();
 });
-const rbac = { apiVersion: "rbac.authorization.k8s.io/v1" };
-
-/** An account that may run the kind in the sandbox, and has `rules` besides. */
-async function accountWith(box, rules) {
-  const metadata = { name: "operator", namespace: box.namespace };
-  const own = { apiGroups: [box.group], resources: ["*"], verbs: ["*"] };
-  await client.create({ ...rbac, kind: "Role", metadata, rules: [own, ...rules] });
-  const subjects = [{ kind: "ServiceAccount", ...metadata }];
-  await client.create({
-    ...rbac,
-    kind: "RoleBinding",
-    metadata,
-    subjects,
-    roleRef: { kind: "Role", name: "operator" },
-  });
-  return (await cluster.serviceAccount(box.namespace, "operator")).config;
-}
 
 describe.concurrent("owners", () => {
   test("whatever a run creates is owned, by any verb, and stays so", async (context) => {

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { createOperator, type OperatorOptions, type Outcome, type Run, type RunnerPlugin } from "@coxswain/core";
 import { resolveWatches } from "@coxswain/watches";
 import type { TestContext } from "vitest";
@@ -9,6 +10,8 @@ export type Script = (run: Run) => Promise<Outcome | unknown> | Outcome | unknow
 export interface Setup {
   /** Keys of the watch. */
   watch?: Record<string, unknown>;
+  /** Further watches, with the same runner. */
+  watches?: Record<string, unknown>[];
   /** What each run does. It succeeds unless this throws or returns an outcome. */
   script?: Script;
   options?: Partial<OperatorOptions>;
@@ -16,7 +19,8 @@ export interface Setup {
 }
 
 /** Starts an operator in this process on the sandbox's kind and namespace, with a runner that records its runs. */
-export async function operate(context: TestContext, box: Box, { watch, script, options, runner }: Setup = {}) {
+export async function operate(context: TestContext, box: Box, setup: Setup = {}) {
+  const { watch, watches = [], script, options, runner } = setup;
   const runs: Run[] = [];
   const lines: string[] = [];
   const plugin: RunnerPlugin = {
@@ -37,7 +41,10 @@ export async function operate(context: TestContext, box: Box, { watch, script, o
     void lines.push(`${level} ${message} ${JSON.stringify(fields ?? {})}`);
   const log = { debug() {}, info: record("info"), warn: record("warn"), error: record("error"), child: () => log };
   const operator = createOperator({
-    watches: resolveWatches([{ ...box.gvk, runner: "scripted", ...watch }], { env: {}, cwd: "." }),
+    watches: resolveWatches(
+      [watch, ...watches].map((keys) => ({ ...box.gvk, runner: "scripted", ...keys })),
+      { env: {}, cwd: "." },
+    ),
     runners: [plugin],
     cluster: { ...cluster.config, namespace: box.namespace },
     namespaces: [box.namespace],
@@ -131,3 +138,34 @@ export async function ownerNames(box: Box, name: string, kind = "ConfigMap", api
   const object = await box.read(kind, name, apiVersion);
   return (object.metadata.ownerReferences ?? []).map((owner) => owner.name);
 }
+
+export const rbac = { apiVersion: "rbac.authorization.k8s.io/v1" };
+
+/** An account that may run the kind in the sandbox, and has `rules` besides. */
+export async function accountWith(box: Box, rules: object[], ownVerbs = ["*"]) {
+  const metadata = { name: "operator", namespace: box.namespace };
+  const own = { apiGroups: [box.group], resources: ["*"], verbs: ownVerbs };
+  await client.create({ ...rbac, kind: "Role", metadata, rules: [own, ...rules] });
+  const subjects = [{ kind: "ServiceAccount", ...metadata }];
+  await client.create({
+    ...rbac,
+    kind: "RoleBinding",
+    metadata,
+    subjects,
+    roleRef: { kind: "Role", name: "operator" },
+  });
+  return (await cluster.serviceAccount(box.namespace, "operator")).config;
+}
+
+/** An answer that the API server could give, for a fault that it cannot be made to produce. */
+export function answer(status: number, body: unknown, headers = {}) {
+  const bytes = Buffer.from(`${JSON.stringify(body)}\n`);
+  return { status, headers: { "content-type": "application/json", ...headers }, body: Readable.from([bytes]) };
+}
+
+export const configMapIn = ({ namespace }: Box, name: string) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  namespace,
+  name,
+});

@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { CheckpointStore } from "../../../packages/core/src/checkpoint/store.ts";
 import { Client, silentLogger } from "../../../packages/core/src/index.ts";
 import { client, freshKind, sandbox, until } from "../support/cluster.ts";
-import { configMap, editAsSomeone, nameOf, operate, typesOf } from "./harness.ts";
+import { answer, configMap, editAsSomeone, nameOf, operate, typesOf } from "./harness.ts";
 
 let kind: Awaited<ReturnType<typeof freshKind>>;
 beforeAll(async () => {
@@ -75,4 +75,31 @@ test.concurrent("a checkpoint of 50,000 resources fits, and opens whole", async 
   expect(await written.save()).toBe(true);
   await read.load();
   expect(uids.filter((uid) => read.get(uid)?.next.dueAt !== entry.next.dueAt)).toEqual([]);
+});
+
+test.concurrent("a list without a version is watched without one, and listed again after each watch", async (context) => {
+  const box = await sandbox(kind);
+  const requests = [];
+  const intercept = (next) => async (request) => {
+    if (!request.path.includes(`/${box.plural}?`)) return next(request);
+    const isWatch = request.path.includes("watch=1");
+    requests.push(isWatch ? `watch from ${new URLSearchParams(request.path).get("resourceVersion")}` : "list");
+    return isWatch ? next(request) : answer(200, { ...(await client.request(request)), metadata: {} });
+  };
+  const { ran, runs } = await operate(context, box, { options: { intercept, watchIdleTimeout: 1900 } });
+  await box.create("a").then(() => ran("a"));
+  await until("two watches", () => requests.length >= 4);
+  expect([requests.slice(0, 4), runs.length]).toEqual([["list", "watch from null", "list", "watch from null"], 1]);
+});
+
+test.concurrent("a list whose pages expire is taken in one", async (context) => {
+  const box = await sandbox(kind);
+  await Promise.all([box.create("a"), box.create("b")]);
+  const intercept = (next) => (request) => {
+    if (request.path.includes("continue=")) return answer(410, { reason: "Expired", message: "the token is too old" });
+    return next({ ...request, path: request.path.replace(/limit=[1-9]\d*/, "limit=1") });
+  };
+  const { ran, runs } = await operate(context, box, { options: { intercept } });
+  await Promise.all([ran("a"), ran("b")]);
+  expect(runs).toHaveLength(2);
 });
