@@ -7,16 +7,10 @@ whatever is left of the run. Its last line of output is the run's exit code.
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
 
-from .processes import Children, fork, readable
-
-
-def report_exit(output: int, code: int) -> None:
-    with contextlib.suppress(OSError):
-        os.write(output, b"\n\0exit %d\n" % code)
+from .shared.processes import Children, fork, report_exit, wait_readable
 
 
 def main(arguments: list[str]) -> None:
@@ -32,7 +26,7 @@ def main(arguments: list[str]) -> None:
     try:
         pid = fork(execute)
         while (code := dict(children.reap()).get(pid)) is None:
-            if 0 in readable(0, children):
+            if 0 in wait_readable(0, children):
                 return
         report_exit(1, code)
         children.linger(0)

@@ -1,7 +1,7 @@
 import os
 
-from coxswain_ansible.journal import Journal
-from coxswain_ansible.processes import fork
+from coxswain_ansible.shared.journal import Journal
+from coxswain_ansible.shared.processes import fork
 
 
 def test_gives_each_entry_of_a_fork_once() -> None:

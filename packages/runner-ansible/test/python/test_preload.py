@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from coxswain_ansible.modules.payload import Imports, unpack
-from coxswain_ansible.preload import Loaded, Preloader, forget
+from coxswain_ansible.shared.preload import Loaded, Preloader, forget
 
 Load = Callable[[str], Preloader]
 
@@ -52,6 +52,6 @@ def test_refuses_a_payload_with_another_version_of_what_is_imported(tmp_path: Pa
         for code, name in ((b"A = 1", "a.py"), (b"A = 1", "b.py"), (b"A = 2", "a.py"))
     )
     imports = Imports()
-    imports.learn(first, Loaded(["ansible_collections"]))
+    imports.preload(first, Loaded(["ansible_collections"]))
     assert sys.modules.pop("ansible_collections").A == 1
-    assert (imports.fit(same), imports.fit(other)) == (True, False)
+    assert (imports.is_compatible_with(same), imports.is_compatible_with(other)) == (True, False)

@@ -8,12 +8,12 @@ import marshal
 import os
 import socket
 
-from ..internals.entry import enter_module
-from ..journal import Journal
-from ..preload import enter_environment
-from ..processes import close_all_but
-from ..program import run_program
+from ..shared.journal import Journal
+from ..shared.preload import enter_environment
+from ..shared.processes import close_all_but
+from ..shared.program import run_program
 from .call import ACCEPTED, Request
+from .entry import enter_module
 from .payload import Imports
 
 
@@ -31,7 +31,7 @@ def execute(orders: socket.socket, imports: Imports, journal: Journal) -> None:
         request = Request(*marshal.loads(stream.read()))
 
     differing = {name for name, _ in request.env.items() ^ environment.items()}
-    if any(map(imports.preloader.is_sensitive_to, differing)) or not imports.fit(request.folder):
+    if any(map(imports.preloader.is_sensitive_to, differing)) or not imports.is_compatible_with(request.folder):
         caller.shutdown(socket.SHUT_RDWR)
         return
     os.chdir(request.cwd)
@@ -48,7 +48,7 @@ def execute(orders: socket.socket, imports: Imports, journal: Journal) -> None:
     code = run_program(lambda: enter_module(request.folder, request.module, request.arguments, request.profile))
     if os.getpid() != pid:
         os._exit(code)  # This is a fork that the module has made.
-    if loaded := imports.preloader.loaded_since(mark, lambda name: imports.is_worth_learning(request.folder, name)):
+    if loaded := imports.preloader.loaded_since(mark, lambda name: imports.is_shareable(request.folder, name)):
         journal.write((request.folder, loaded))
     # The worker need not wait for the kernel to take this process apart.
     os.closerange(1, 3)

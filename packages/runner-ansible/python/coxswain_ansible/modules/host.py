@@ -8,9 +8,9 @@ import os
 import signal
 import socket
 
-from ..journal import Journal
-from ..processes import Children, close_all_but, fork, readable
-from ..program import prepare_to_fork
+from ..shared.journal import Journal
+from ..shared.processes import Children, close_all_but, fork, wait_readable
+from ..shared.program import prepare_to_fork
 from .execute import execute
 from .payload import Imports
 
@@ -44,10 +44,10 @@ class Host:
         """Returns whether the playbook has ended by itself."""
         while True:
             self._spare = self._spare or self._fork()
-            ready = readable(self._lifeline, self._calls, self._children)
+            ready = wait_readable(self._lifeline, self._calls, self._children)
             if self._lifeline in ready:
                 return os.read(self._lifeline, 1) == FINISHED
-            self._learn()
+            self._preload()
             if self._calls in ready:
                 self._hand_over(socket.recv_fds(self._calls, 1, 3)[1])
             for pid, code in self._children.reap():
@@ -80,9 +80,9 @@ class Host:
                 os.write(caller, bytes([code if code >= 0 else 128 - code]))
             os.close(caller)
 
-    def _learn(self) -> None:
+    def _preload(self) -> None:
         for folder, loaded in self._journal.read():
-            self._imports.learn(folder, loaded)
+            self._imports.preload(folder, loaded)
             self._drop_spare()
             prepare_to_fork()
 

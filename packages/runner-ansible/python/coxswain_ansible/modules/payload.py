@@ -13,7 +13,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from ..preload import ANSIBLE_PACKAGES, Loaded, Preloader
+from ..shared.preload import ANSIBLE_PACKAGES, Loaded, Preloader
 
 MANIFEST = "manifest"
 
@@ -24,7 +24,7 @@ def unpack(files: dict[str, bytes], root: str, is_shareable: Callable[[str], boo
     folder = os.path.join(root, hashlib.sha256(repr(digests).encode()).hexdigest()[:16])
     if os.path.isdir(folder):
         return folder
-    manifest = {_module_name(name): (digest, is_shareable(name)) for name, digest in digests.items()}
+    manifest = {_module_name_of(name): (digest, is_shareable(name)) for name, digest in digests.items()}
     draft = tempfile.mkdtemp(dir=root)
     try:
         for name, data in {**files, MANIFEST: marshal.dumps(manifest)}.items():
@@ -49,9 +49,9 @@ class Imports:
         self.preloader = Preloader()
         self._digests: dict[str, bytes] = {}
 
-    def fit(self, folder: str) -> bool:
+    def is_compatible_with(self, folder: str) -> bool:
         """Whether all that is imported and is also in this payload is the same code."""
-        manifest = _manifest_of(folder)
+        manifest = _read_manifest(folder)
         return all(manifest[name][0] == digest for name, digest in self._digests.items() if name in manifest)
 
     def enter(self, folder: str) -> None:
@@ -61,16 +61,16 @@ class Imports:
             if "__path__" in (namespace := vars(sys.modules[name])):
                 namespace["__path__"] = [f"{folder}/{name.replace('.', '/')}"]
 
-    def is_worth_learning(self, folder: str, name: str) -> bool:
-        return _manifest_of(folder).get(name, (b"", False))[1]
+    def is_shareable(self, folder: str, name: str) -> bool:
+        return _read_manifest(folder).get(name, (b"", False))[1]
 
-    def learn(self, folder: str, loaded: Loaded) -> None:
-        if not self.fit(folder):
+    def preload(self, folder: str, loaded: Loaded) -> None:
+        if not self.is_compatible_with(folder):
             return
-        manifest = _manifest_of(folder)
+        manifest = _read_manifest(folder)
         self.enter(folder)
         try:
-            self.preloader.load(loaded, lambda name: self.is_worth_learning(folder, name))
+            self.preloader.load(loaded, lambda name: self.is_shareable(folder, name))
         finally:
             sys.path.remove(folder)
         for name, (digest, _) in manifest.items():
@@ -79,11 +79,11 @@ class Imports:
 
 
 @functools.lru_cache(maxsize=256)
-def _manifest_of(folder: str) -> dict[str, tuple[bytes, bool]]:
+def _read_manifest(folder: str) -> dict[str, tuple[bytes, bool]]:
     with open(os.path.join(folder, MANIFEST), "rb") as file:
         manifest: dict[str, tuple[bytes, bool]] = marshal.loads(file.read())
     return manifest
 
 
-def _module_name(file: str) -> str:
+def _module_name_of(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

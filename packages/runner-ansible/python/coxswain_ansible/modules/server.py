@@ -7,14 +7,14 @@ import functools
 import os
 import socket
 
-from ..journal import Journal
-from ..preload import Loaded
-from ..processes import Children, close_all_but, fork, readable
-from ..program import prepare_to_fork
+from ..shared.journal import Journal
+from ..shared.preload import Loaded
+from ..shared.processes import Children, close_all_but, fork, wait_readable
+from ..shared.program import prepare_to_fork
 from .host import Host
 from .payload import Imports
 
-# Nearly every operator needs these, so they are not left to be learned from its first run.
+# Nearly every operator needs these, so its first run does not wait for them.
 EXPECTED = ["kubernetes", "kubernetes.dynamic", "runpy"]
 
 
@@ -27,13 +27,13 @@ def serve(requests: socket.socket) -> None:
     journals: dict[int, Journal] = {}
     while True:
         prepare_to_fork()
-        if requests in readable(requests, children):
+        if requests in wait_readable(requests, children):
             message, fds, _, _ = socket.recv_fds(requests, 1, 2)
             if not message:
                 return
             try:
                 journal = Journal()
-                journals[fork(functools.partial(_host, fds, imports, journal))] = journal
+                journals[fork(functools.partial(_serve_host, fds, imports, journal))] = journal
             except OSError:
                 pass  # That run's modules take the ordinary path.
             for fd in fds:
@@ -41,11 +41,11 @@ def serve(requests: socket.socket) -> None:
         for pid, code in children.reap():
             if pid in journals:
                 for folder, loaded in journals[pid].read():
-                    imports.learn(folder, loaded)
+                    imports.preload(folder, loaded)
                 journals.pop(pid).close()
                 if code != 0:
                     children.kill(spared=journals)
 
 
-def _host(fds: list[int], imports: Imports, journal: Journal) -> None:
+def _serve_host(fds: list[int], imports: Imports, journal: Journal) -> None:
     Host(fds[0], fds[1], imports, journal).serve()

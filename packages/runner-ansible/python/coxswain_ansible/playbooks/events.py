@@ -49,10 +49,10 @@ class EventRelay:
         if "uuid" not in event or event.get("event") == "verbose":
             line = json.dumps({"counter": event["counter"], "stdout": event["stdout"]})
         else:
-            line = self._with_data({**event, "runner_ident": self._ident})
+            line = self._join_with_data({**event, "runner_ident": self._ident})
         self._operator.sendall(line.encode() + b"\n")
 
-    def _with_data(self, event: dict[str, Any]) -> str:
+    def _join_with_data(self, event: dict[str, Any]) -> str:
         """Joins the event with the data that the callback has left in a file, which is JSON already."""
         with contextlib.suppress(OSError):
             path = os.path.join(self._events_dir, f"{event['uuid']}-partial.json")

@@ -18,17 +18,16 @@ from typing import TYPE_CHECKING, Any
 
 from ansible_runner.config.runner import RunnerConfig
 
-from ..journal import Journal
-from ..keeper import report_exit
 from ..modules.host import FINISHED
-from ..preload import RUN_VARIABLES, enter_environment
-from ..processes import Children, close_all_but, fork, readable
-from ..program import run_program
+from ..shared.journal import Journal
+from ..shared.preload import RUN_VARIABLES, enter_environment
+from ..shared.processes import Children, close_all_but, fork, report_exit, wait_readable
+from ..shared.program import run_program
 from .events import EventRelay
 from .survey import survey
 
 if TYPE_CHECKING:
-    from ..internals.controller import Controller
+    from .controller import Controller
 
 # The operator may try a run elsewhere until it has read this.
 STARTED = b"\n"
@@ -36,7 +35,7 @@ TERMINAL_SIZE = struct.pack("4H", 24, 80, 0, 0)
 OPERATOR_ENVIRONMENT = dict(os.environ)
 
 
-def ansible_environment(root: str) -> dict[str, str]:
+def build_ansible_environment(root: str) -> dict[str, str]:
     """The environment that ansible-runner gives every playbook. Ansible reads it on import."""
     with tempfile.TemporaryDirectory(dir=root) as folder:
         config = RunnerConfig(folder, playbook="none")
@@ -68,7 +67,7 @@ def keep(operator: socket.socket, hosts: socket.socket, controller: Controller, 
             report_exit(operator.fileno(), code)
             with contextlib.suppress(OSError):
                 host.sendall(FINISHED)
-            if operator not in readable(operator, host):
+            if operator not in wait_readable(operator, host):
                 children.linger(operator.fileno())
     except OSError as error:
         with contextlib.suppress(OSError):
@@ -99,7 +98,7 @@ def _configure(job: dict[str, Any]) -> RunnerConfig:
 def _relay_until_exit(pid: int, relay: EventRelay, children: Children, operator: socket.socket) -> int | None:
     """The playbook's exit code, or None when the run is cancelled."""
     while True:
-        ready = readable(operator, relay, children)
+        ready = wait_readable(operator, relay, children)
         if operator in ready:
             return None
         if relay in ready:

@@ -13,13 +13,13 @@ import socket
 import sys
 from typing import TYPE_CHECKING
 
-from ..journal import Journal
 from ..modules import server as modules
-from ..processes import Children, fork, readable
-from ..program import prepare_to_fork
+from ..shared.journal import Journal
+from ..shared.processes import Children, fork, wait_readable
+from ..shared.program import prepare_to_fork
 
 if TYPE_CHECKING:
-    from ..internals.controller import Controller
+    from .controller import Controller
 
 
 def main(arguments: list[str]) -> None:
@@ -54,13 +54,13 @@ def main(arguments: list[str]) -> None:
 
 def _load(root: str) -> Controller:
     """The imports are late because the module server must not inherit them, and Ansible's must see its environment."""
-    from .run import ansible_environment
+    from .run import build_ansible_environment
 
-    os.environ.update(ansible_environment(root))
-    from ..internals.version import check_version
+    os.environ.update(build_ansible_environment(root))
+    from ..shared.version import check_version
 
     check_version()
-    from ..internals.controller import Controller
+    from .controller import Controller
 
     return Controller(root)
 
@@ -79,14 +79,14 @@ def _serve(
     journals: dict[int, Journal] = {}
     while True:
         prepare_to_fork()
-        ready = readable(lifeline, listener, children)
+        ready = wait_readable(lifeline, listener, children)
         if lifeline in ready:
             return True
         for pid, code in children.reap():
             if pid == module_server:
                 return False
             if pid in journals:
-                controller.learn(journals[pid])
+                controller.replay(journals[pid])
                 journals.pop(pid).close()
                 if code != 0:
                     children.kill(spared={module_server, *journals})

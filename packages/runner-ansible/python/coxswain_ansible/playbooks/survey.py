@@ -23,7 +23,7 @@ class Needs(NamedTuple):
 def survey(folders: list[str]) -> Needs:
     modules: set[bytes] = set()
     lookup = False
-    for path in itertools.islice(_files(folders), MAX_FILES):
+    for path in itertools.islice(_walk_files(folders), MAX_FILES):
         if path.endswith((".yml", ".yaml", ".j2")) and os.path.isfile(path) and os.access(path, os.R_OK):
             with open(path, "rb") as file:
                 text = file.read(MAX_BYTES)
@@ -33,7 +33,7 @@ def survey(folders: list[str]) -> Needs:
     return Needs(sorted(name.decode() for name in modules), lookup)
 
 
-def _files(folders: list[str]) -> Iterator[str]:
+def _walk_files(folders: list[str]) -> Iterator[str]:
     for folder, subfolders, names in itertools.chain.from_iterable(map(os.walk, folders)):
         subfolders[:] = [name for name in subfolders if name[0] != "." and name not in ("node_modules", "collections")]
         yield from (os.path.join(folder, name) for name in names)

@@ -13,33 +13,35 @@ from ansible.plugins import get_plugin_class
 from ansible.plugins.loader import Jinja2Loader, PluginLoader, filter_loader, test_loader
 from ansible.utils.collection_loader import _collection_finder
 
-from ..playbooks.memory import Memory
-from ..preload import LIBRARY_DIRS, forget
-from ..stamps import stamp_of
-from .patch import Original, around
+from ..shared.cache import Cache
+from ..shared.preload import LIBRARY_DIRS, forget
+from ..shared.stamps import read_stamp
 from .payloads import ANSIBLE_DIR
+from .wrap import Original, wrap
 
 
 class Plugins:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._builtin: dict[tuple[str, str], ModuleType] = {}
-        memory.lessons["plugin"] = self._preload
+
+    def install(self) -> None:
+        self._cache.readers["plugin"] = self._preload
         if hasattr(Jinja2Loader, "_ensure_non_collection_wrappers"):
-            around(Jinja2Loader, "_ensure_non_collection_wrappers", self._collect)
-        around(PluginLoader, "_load_module_source", self._load, ("path",))
-        around(PluginLoader, "_load_config_defs", self._load_options, ("name", "module", "path"))
-        around(_collection_finder._AnsibleCollectionPkgLoaderBase, "get_code", self._compile)
+            wrap(Jinja2Loader, "_ensure_non_collection_wrappers", self._collect)
+        wrap(PluginLoader, "_load_module_source", self._load, ("path",))
+        wrap(PluginLoader, "_load_config_defs", self._load_options, ("name", "module", "path"))
+        wrap(_collection_finder._AnsibleCollectionPkgLoaderBase, "get_code", self._compile)
 
     def prepare_worker(self) -> None:
         """Collects the filters and tests here, if workers are known to need them, instead of in each worker."""
         for loader in (filter_loader, test_loader):
-            if self._memory.get(("needs", loader.type)):
+            if self._cache.get(("needs", loader.type)):
                 loader._ensure_non_collection_wrappers()
 
     def _collect(self, original: Original, loader: Any, *args: Any, **kwargs: Any) -> None:
-        if not self._memory.get(("needs", loader.type)):
-            self._memory.put(("needs", loader.type), True)
+        if not self._cache.get(("needs", loader.type)):
+            self._cache.put(("needs", loader.type), True)
         original(loader, *args, **kwargs)
 
     def _load(self, original: Original, loader: Any, *args: Any, **kwargs: Any) -> Any:
@@ -51,7 +53,7 @@ class Plugins:
             if module := self._builtin.get((name, path)):
                 sys.modules[name] = module
             else:
-                self._memory.teach("plugin", (name, path))
+                self._cache.publish("plugin", (name, path))
         return original(loader, *args, **kwargs)
 
     def _preload(self, plugin: tuple[str, str]) -> None:
@@ -79,20 +81,20 @@ class Plugins:
             original(loader, name, module, path)
             return
         key = "options", kind, str(name), str(path)
-        if (known := self._memory.get(key)) is None:
+        if (known := self._cache.get(key)) is None:
             original(loader, name, module, path)
-            self._memory.put(key, [constants.config._plugins.get(kind, {}).get(name)])
+            self._cache.put(key, [constants.config._plugins.get(kind, {}).get(name)])
         elif known[0] is not None:
             constants.config.initialize_plugin_configuration_definitions(kind, name, known[0])
 
     def _compile(self, original: Original, loader: Any, name: str) -> Any:
         """The loader of collections keeps no bytecode."""
         path = loader.get_filename(name)
-        if not path or not (stamp := stamp_of(path)):
+        if not path or not (stamp := read_stamp(path)):
             return original(loader, name)
         key = "code", str(path), stamp
-        if (code := self._memory.get(key)) is None and (code := original(loader, name)):
-            self._memory.put(key, code)
+        if (code := self._cache.get(key)) is None and (code := original(loader, name)):
+            self._cache.put(key, code)
         return code
 
 

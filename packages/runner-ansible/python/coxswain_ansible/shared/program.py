@@ -19,7 +19,7 @@ def prepare_to_fork() -> None:
 
 def run_program(main: Callable[[], object]) -> int:
     """Runs `main`, waits for its threads, calls its exit handlers, and returns its exit code."""
-    code = _exit_code_of(main)
+    code = _run_for_exit_code(main)
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
     # This flushes the files that it left open.
@@ -30,7 +30,7 @@ def run_program(main: Callable[[], object]) -> int:
     return code
 
 
-def _exit_code_of(main: Callable[[], object]) -> int:
+def _run_for_exit_code(main: Callable[[], object]) -> int:
     try:
         main()
     except SystemExit as request:

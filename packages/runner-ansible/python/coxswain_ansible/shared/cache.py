@@ -1,25 +1,24 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the warm process has learned from runs: what to import, and what need not be compiled or parsed again."""
+"""What the warm process keeps from runs: what to import, and what need not be compiled or parsed again."""
 
 from __future__ import annotations
 
 import contextlib
-import pickle
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from ..journal import Journal
-from ..preload import Loaded, Preloader
+from .journal import Journal, serialize
+from .preload import Loaded, Preloader
 
 # Counted as pickled. Templates that are built from data could otherwise add up without end.
 MAX_BYTES = 16 * 1024 * 1024
 
 
-class Memory:
+class Cache:
     def __init__(self, is_shareable: Callable[[str], bool]) -> None:
         self.journal: Journal | None = None
         # How each kind of entry in a journal is taken in.
-        self.lessons: dict[str, Callable[[Any], None]] = {"loaded": self.preload, "value": self._keep}
+        self.readers: dict[str, Callable[[Any], None]] = {"loaded": self.preload, "value": self._keep}
         self._is_shareable = is_shareable
         self._preloader = Preloader()
         self._entries: dict[Hashable, tuple[Any, int]] = {}
@@ -30,27 +29,28 @@ class Memory:
 
     def put(self, key: Hashable, value: object) -> None:
         with contextlib.suppress(Exception):
-            entry = key, value, len(pickle.dumps((key, value)))
+            entry = key, value, len(serialize((key, value)))
             self._keep(entry)
-            self.teach("value", entry)
+            self.publish("value", entry)
 
-    def teach(self, kind: str, lesson: object) -> None:
+    def publish(self, kind: str, entry: object) -> None:
         """Passes something on to the later tasks of this run, and to later runs."""
         if self.journal:
-            self.journal.write((kind, lesson))
+            self.journal.write((kind, entry))
 
-    def learn(self, journal: Journal) -> None:
-        for kind, lesson in journal.read():
-            self.lessons[kind](lesson)
+    def replay(self, journal: Journal) -> None:
+        """Takes in what forks have published."""
+        for kind, entry in journal.read():
+            self.readers[kind](entry)
 
-    def observe(self, work: Callable[[], Any]) -> Any:
-        """Does `work`, and teaches what it had to load."""
+    def record_loads(self, work: Callable[[], Any]) -> Any:
+        """Does `work`, and publishes what it had to load."""
         mark = self._preloader.mark()
         try:
             return work()
         finally:
             if loaded := self._preloader.loaded_since(mark, self._is_shareable):
-                self.teach("loaded", loaded)
+                self.publish("loaded", loaded)
 
     def preload(self, loaded: Loaded) -> None:
         self._preloader.load(loaded, self._is_shareable)

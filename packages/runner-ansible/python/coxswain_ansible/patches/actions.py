@@ -21,10 +21,19 @@ from ansible.executor import module_common
 from ansible.plugins.action import ActionBase
 
 from ..modules.call import Request, call
-from ..playbooks.memory import Memory
-from ..stamps import unchanged
-from .patch import Original, around
-from .payloads import ANSIBLE_DIR, Payload, as_built, encode_arguments, key_of, pack, path_of, payload_of
+from ..shared.cache import Cache
+from ..shared.stamps import are_unchanged
+from .payloads import (
+    ANSIBLE_DIR,
+    Payload,
+    compute_key,
+    encode_arguments,
+    extract_payload,
+    find_module,
+    imitate_built,
+    pack,
+)
+from .wrap import Original, wrap
 
 LOCAL_CONNECTION = os.path.join(ANSIBLE_DIR, "plugins", "connection", "local.py")
 PLAIN_SHELL = os.path.join(ANSIBLE_DIR, "plugins", "shell", "sh.py")
@@ -37,23 +46,25 @@ class Call(bytes):
 
 
 class Actions:
-    def __init__(self, memory: Memory, payloads_dir: str) -> None:
+    def __init__(self, cache: Cache, payloads_dir: str) -> None:
         self.host: socket.socket | None = None
-        self._memory = memory
+        self._cache = cache
         self._payloads_dir = payloads_dir
         self._is_eligible = False
         self._has_call = False
-        around(ActionBase, "_execute_module", self._execute_module, ("wrap_async",))
-        around(ansible.plugins.action, "modify_module", self._modify_module, (*POSITIONAL, "task_vars", "environment"))
-        around(ActionBase, "_is_pipelining_enabled", lambda inner, *a, **k: self._has_call or inner(*a, **k))
-        around(ActionBase, "_low_level_execute_command", self._execute_command, ("in_data",))
-        around(ActionBase, "_make_tmp_path", _make_tmp_path)
-        around(ActionBase, "_remove_tmp_path", _remove_tmp_path, ("tmp_path", "force"))
+
+    def install(self) -> None:
+        wrap(ActionBase, "_execute_module", self._execute_module, ("wrap_async",))
+        wrap(ansible.plugins.action, "modify_module", self._modify_module, (*POSITIONAL, "task_vars", "environment"))
+        wrap(ActionBase, "_is_pipelining_enabled", lambda inner, *a, **k: self._has_call or inner(*a, **k))
+        wrap(ActionBase, "_low_level_execute_command", self._execute_command, ("in_data",))
+        wrap(ActionBase, "_make_tmp_path", _make_tmp_path)
+        wrap(ActionBase, "_remove_tmp_path", _remove_tmp_path, ("tmp_path", "force"))
 
     def prepare(self, name: str) -> None:
         """Packs a module ahead of its first task. One of kubernetes.core is also imported, and not run."""
-        path = path_of(name)
-        payload = self._payload(name, path, lambda: pack(name, path))
+        path = find_module(name)
+        payload = self._get_payload(name, path, lambda: pack(name, path))
         if payload and self.host and payload.module.startswith("ansible_collections.kubernetes.core."):
             call(self.host, Request(payload.folder, payload.module, None, None, os.getcwd(), dict(os.environ)))
 
@@ -72,7 +83,7 @@ class Actions:
         has_rlimit = constants.config.get_config_value("PYTHON_MODULE_RLIMIT_NOFILE", variables=variables)
         if not self._is_eligible or has_rlimit or not all(map(_is_variable, environment)):
             return build()
-        payload = self._payload(given["module_name"], given["module_path"], build)
+        payload = self._get_payload(given["module_name"], given["module_path"], build)
         if not payload:
             return build()
         shebang, _ = module_common._get_shebang(
@@ -88,16 +99,16 @@ class Actions:
         data.request = Request(payload.folder, payload.module, arguments, payload.profile, "", environment)
         data.build_ordinary = build
         self._has_call = True
-        return as_built(data, shebang, payload.profile)
+        return imitate_built(data, shebang, payload.profile)
 
-    def _payload(self, name: str, path: str, build: Callable[[], Any]) -> Payload | None:
-        key = key_of(name, path)
-        payload: Payload | None = self._memory.get(key)
-        if payload and unchanged(payload.sources):
+    def _get_payload(self, name: str, path: str, build: Callable[[], Any]) -> Payload | None:
+        key = compute_key(name, path)
+        payload: Payload | None = self._cache.get(key)
+        if payload and are_unchanged(payload.sources):
             return payload
         with contextlib.suppress(OSError):
-            if payload := payload_of(build(), path, self._payloads_dir):
-                self._memory.put(key, payload)
+            if payload := extract_payload(build(), path, self._payloads_dir):
+                self._cache.put(key, payload)
                 return payload
         return None
 

@@ -6,8 +6,8 @@ A journal holds names of libraries and the results of compiling and parsing code
 
 from __future__ import annotations
 
-import copyreg
 import fcntl
+import io
 import marshal
 import os
 import pickle
@@ -20,7 +20,17 @@ from typing import Any
 HEADER = struct.Struct("I")
 MAX_BYTES = 64 * 1024 * 1024
 
-copyreg.pickle(types.CodeType, lambda code: (marshal.loads, (marshal.dumps(code),)))
+
+class _CodePickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        return (marshal.loads, (marshal.dumps(value),)) if isinstance(value, types.CodeType) else NotImplemented
+
+
+def serialize(entry: object) -> bytes:
+    """As `pickle.dumps`, but it takes compiled code too."""
+    buffer = io.BytesIO()
+    _CodePickler(buffer).dump(entry)
+    return buffer.getvalue()
 
 
 class Journal:
@@ -35,7 +45,7 @@ class Journal:
     def write(self, entry: object) -> None:
         try:
             if os.fstat(self.fd).st_size < MAX_BYTES:
-                data = pickle.dumps(entry)
+                data = serialize(entry)
                 os.write(self.fd, HEADER.pack(len(data)) + data)
         except Exception:
             pass  # A lost entry only costs time.

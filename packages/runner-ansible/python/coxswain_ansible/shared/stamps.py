@@ -8,7 +8,7 @@ import os
 Stamp = tuple[int, int, int] | None
 
 
-def stamp_of(path: str) -> Stamp:
+def read_stamp(path: str) -> Stamp:
     try:
         stat = os.stat(path)
     except OSError:
@@ -16,5 +16,5 @@ def stamp_of(path: str) -> Stamp:
     return stat.st_ino, stat.st_size, stat.st_ctime_ns
 
 
-def unchanged(stamps: dict[str, Stamp]) -> bool:
-    return all(stamp_of(path) == stamp for path, stamp in stamps.items())
+def are_unchanged(stamps: dict[str, Stamp]) -> bool:
+    return all(read_stamp(path) == stamp for path, stamp in stamps.items())

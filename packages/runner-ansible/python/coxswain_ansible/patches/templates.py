@@ -9,9 +9,9 @@ import jinja2
 import jinja2.nodes
 from ansible.plugins.loader import filter_loader, test_loader
 
-from ..playbooks.memory import Memory
-from .patch import Original, around
-from .version import VERSION
+from ..shared.cache import Cache
+from ..shared.version import VERSION
+from .wrap import Original, wrap
 
 MAX_SOURCE = 100_000
 SETTINGS = (
@@ -34,11 +34,13 @@ SETTINGS = (
 
 
 class Templates:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._folds = 0
-        around(jinja2.Environment, "compile", self._compile)
-        around(jinja2.nodes._FilterTestCommon, "as_const", self._fold)
+
+    def install(self) -> None:
+        wrap(jinja2.Environment, "compile", self._compile)
+        wrap(jinja2.nodes._FilterTestCommon, "as_const", self._fold)
         # Ansible takes a template that fails to compile for plain text, so a fault here must show at the start.
         jinja2.Environment().from_string("{{ value }}")
 
@@ -47,11 +49,11 @@ class Templates:
         if not isinstance(source, str) or len(source) > MAX_SOURCE or args or kwargs or is_debugged:
             return original(environment, source, *args, **kwargs)
         key = _key_of(environment, source)
-        if (code := self._memory.get(key)) is None:
+        if (code := self._cache.get(key)) is None:
             folds = self._folds
             code = original(environment, source)
             if folds == self._folds:
-                self._memory.put(key, code)
+                self._cache.put(key, code)
         return code
 
     def _fold(self, original: Original, *args: Any, **kwargs: Any) -> Any:

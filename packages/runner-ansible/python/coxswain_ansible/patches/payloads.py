@@ -20,7 +20,7 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import _get_collection_path
 
 from ..modules.payload import unpack
-from ..stamps import Stamp, stamp_of
+from ..shared.stamps import Stamp, read_stamp
 
 ANSIBLE_DIR = os.path.dirname(ansible.__file__)
 MODULE_UTILS = "ansible/module_utils/"
@@ -39,7 +39,7 @@ class Payload(NamedTuple):
     sources: dict[str, Stamp]
 
 
-def key_of(name: str, path: str) -> tuple[str, ...]:
+def compute_key(name: str, path: str) -> tuple[str, ...]:
     """All that decides which files a module is packed with."""
     collections = filter(os.path.isdir, AnsibleCollectionConfig.playbook_paths)
     # A module in a collection is packed under its path, whatever a task calls it.
@@ -47,7 +47,7 @@ def key_of(name: str, path: str) -> tuple[str, ...]:
     return "payload", alias, str(path), *map(str, module_utils_loader._extra_dirs), *map(str, collections)
 
 
-def path_of(name: str) -> str:
+def find_module(name: str) -> str:
     found = module_loader.find_plugin_with_context(name, collection_list=["kubernetes.core", "operator_sdk.util"])
     return str(found.plugin_resolved_path)
 
@@ -60,7 +60,7 @@ def pack(name: str, path: str) -> Any:
     )
 
 
-def payload_of(built: Any, path: str, root: str) -> Payload | None:
+def extract_payload(built: Any, path: str, root: str) -> Payload | None:
     """Takes apart what `modify_module` has built. None for all but an ordinary Python module."""
     wrapper, profile = (
         (built[0], None) if isinstance(built, tuple) else (built.b_module_data, built.serialization_profile)
@@ -72,7 +72,9 @@ def payload_of(built: Any, path: str, root: str) -> Payload | None:
         files = {file: archive.read(file) for file in archive.namelist()}
     with open(path, "rb") as source:
         interpreter, arguments = module_common._extract_interpreter(source.read())
-    sources = {str(source): stamp_of(source) for source in [path, *(s for file in files for s in _sources_of(file))]}
+    sources = {
+        str(source): read_stamp(source) for source in [path, *(s for file in files for s in _find_sources(file))]
+    }
     folder = unpack(files, root, _is_shareable)
     return Payload(folder, name[1].decode(), profile, interpreter or "/usr/bin/python", list(arguments), sources)
 
@@ -85,7 +87,7 @@ def encode_arguments(arguments: dict[str, Any], profile: str | None) -> bytes:
     return json.dumps(document, cls=encoder).encode()
 
 
-def as_built(data: bytes, shebang: str, profile: str | None) -> Any:
+def imitate_built(data: bytes, shebang: str, profile: str | None) -> Any:
     """What `modify_module` returns."""
     if profile is None:
         return data, "new", shebang
@@ -94,7 +96,7 @@ def as_built(data: bytes, shebang: str, profile: str | None) -> Any:
     )
 
 
-def _sources_of(file: str) -> list[str]:
+def _find_sources(file: str) -> list[str]:
     """Where a file of a payload comes from or could come from, Ansible's own installation aside."""
     if file.startswith(MODULE_UTILS):
         folders = [path for path in module_utils_loader._get_paths(subdirs=False) if os.path.isdir(path)]
@@ -109,6 +111,6 @@ def _sources_of(file: str) -> list[str]:
 def _is_shareable(file: str) -> bool:
     if file.startswith(MODULE_UTILS):
         is_stock = os.path.exists(os.path.join(ANSIBLE_DIR, file.removeprefix("ansible/")))
-        return is_stock and not any(map(os.path.exists, _sources_of(file)))
+        return is_stock and not any(map(os.path.exists, _find_sources(file)))
     is_package_above = file.endswith("/__init__.py") and KUBERNETES_CORE.startswith(file.removesuffix("__init__.py"))
     return file == "ansible/__init__.py" or is_package_above or file.startswith(KUBERNETES_CORE)

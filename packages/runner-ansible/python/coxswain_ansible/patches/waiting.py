@@ -12,10 +12,10 @@ import ansible.plugins.strategy
 from ansible import constants
 from ansible.executor.task_queue_manager import TaskQueueManager
 
-from .patch import Original, around
+from .wrap import Original, wrap
 
 # How often it still looks for a worker that has died.
-PATIENCE = 0.05
+WORKER_CHECK_INTERVAL = 0.05
 
 
 class Results(collections.deque[Any]):
@@ -33,9 +33,11 @@ class Clock:
 
     def __init__(self) -> None:
         self._awaited: Results | None = None
-        around(ansible.plugins.strategy.StrategyBase, "__init__", self._create)
-        around(ansible.plugins.strategy.StrategyBase, "_wait_on_pending_results", self._wait)
-        around(TaskQueueManager, "_initialize_processes", _with_second_slot, ("num",))
+
+    def install(self) -> None:
+        wrap(ansible.plugins.strategy.StrategyBase, "__init__", self._create)
+        wrap(ansible.plugins.strategy.StrategyBase, "_wait_on_pending_results", self._wait)
+        wrap(TaskQueueManager, "_initialize_processes", _add_second_slot, ("num",))
         ansible.plugins.strategy.time = self
 
     def __getattr__(self, name: str) -> Any:
@@ -47,7 +49,7 @@ class Clock:
             return
         self._awaited.arrived.clear()
         if not self._awaited:
-            self._awaited.arrived.wait(PATIENCE)
+            self._awaited.arrived.wait(WORKER_CHECK_INTERVAL)
 
     def _create(self, original: Original, strategy: Any, *args: Any, **kwargs: Any) -> None:
         original(strategy, *args, **kwargs)
@@ -61,6 +63,6 @@ class Clock:
             self._awaited = None
 
 
-def _with_second_slot(original: Original, manager: Any, count: int) -> None:
+def _add_second_slot(original: Original, manager: Any, count: int) -> None:
     """A single host's tasks follow each other anyway, and need not wait for the last worker's process to be gone."""
     original(manager, 2 if count == 1 and manager._forks > 1 else count)

@@ -68,9 +68,11 @@ class Preloader:
 
     def loaded_since(self, mark: tuple[int, int], may_stay: Callable[[str], bool]) -> Loaded | None:
         """What this fork has loaded that later ones could share."""
-        modules = [name for name in _newer(sys.modules, mark[0]) if name not in self._refused]
+        modules = [name for name in _list_newer(sys.modules, mark[0]) if name not in self._refused]
         modules = [name for name in modules if is_library(name) or may_stay(name)]
-        patterns = [(text, flags) for kind, text, flags in _newer(COMPILED_PATTERNS, mark[1]) if kind in (str, bytes)]
+        patterns = [
+            (text, flags) for kind, text, flags in _list_newer(COMPILED_PATTERNS, mark[1]) if kind in (str, bytes)
+        ]
         return Loaded(modules, patterns) if modules or patterns else None
 
     def load(self, loaded: Loaded, may_stay: Callable[[str], bool]) -> None:
@@ -87,11 +89,11 @@ class Preloader:
 
     def _import(self, name: str, may_stay: Callable[[str], bool]) -> None:
         """A module that fails, reads a run's variable or leaves a mark on the process cannot be shared."""
-        count, environment, resources = len(sys.modules), dict(os.environ), _resources()
-        with _variables_read() as variables, contextlib.suppress(Exception, SystemExit):
+        count, environment, resources = len(sys.modules), dict(os.environ), _count_resources()
+        with _record_variables() as variables, contextlib.suppress(Exception, SystemExit):
             importlib.import_module(name)
-        new = _newer(sys.modules, count)
-        if RUN_VARIABLES.isdisjoint(variables) and _resources() == resources and os.environ == environment:
+        new = _list_newer(sys.modules, count)
+        if RUN_VARIABLES.isdisjoint(variables) and _count_resources() == resources and os.environ == environment:
             self._variables_read |= variables
             forget(module for module in new if _is_ansible(module) and not may_stay(module))
         else:
@@ -120,12 +122,12 @@ def enter_environment(env: dict[str, str]) -> None:
     use_kubeconfig(env.get("KUBECONFIG"))
 
 
-def _newer(entries: dict[Key, Any], count: int) -> list[Key]:
+def _list_newer(entries: dict[Key, Any], count: int) -> list[Key]:
     """The keys after the first `count`. It leaves the others untouched, and so their pages shared."""
     return list(itertools.islice(reversed(entries), max(0, len(entries) - count)))[::-1]
 
 
-def _resources() -> tuple[int, int]:
+def _count_resources() -> tuple[int, int]:
     """The threads and open files, neither of which a fork keeps."""
     return threading.active_count(), len(os.listdir("/dev/fd"))
 
@@ -135,7 +137,7 @@ def _is_ansible(name: str) -> bool:
 
 
 @contextlib.contextmanager
-def _variables_read() -> Iterator[set[str]]:
+def _record_variables() -> Iterator[set[str]]:
     names: set[str] = set()
     environ = type(os.environ)
     original = environ.__getitem__

@@ -11,7 +11,7 @@ from typing import Any
 Original = Callable[..., Any]
 
 
-def around(owner: object, name: str, replacement: Callable[..., Any], takes: tuple[str, ...] = ()) -> None:
+def wrap(owner: object, name: str, replacement: Callable[..., Any], takes: tuple[str, ...] = ()) -> None:
     """Calls `replacement` in place of a function, with that function as its first argument.
 
     It fails, and with it the start of the warm engine, if the function is gone or lacks a parameter in `takes`.

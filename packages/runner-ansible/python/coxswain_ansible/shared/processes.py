@@ -40,6 +40,12 @@ def fork(work: Callable[[], object]) -> int:
         os._exit(code)
 
 
+def report_exit(output: int, code: int) -> None:
+    """Writes the line with which a keeper ends a run's output."""
+    with contextlib.suppress(OSError):
+        os.write(output, b"\n\0exit %d\n" % code)
+
+
 def close_all_but(*kept: int) -> None:
     """Closes the descriptors above 2 that a fork inherited. No live object may still own one of them."""
     start = 3
@@ -53,7 +59,7 @@ class HasFileno(Protocol):
     def fileno(self) -> int: ...
 
 
-def readable(*sources: int | HasFileno) -> list[int | HasFileno]:
+def wait_readable(*sources: int | HasFileno) -> list[int | HasFileno]:
     """Waits until some of `sources` have something to read, or have ended."""
     return select.select(sources, [], [])[0]
 
@@ -88,12 +94,12 @@ class Children:
         """Waits for what a run left in the background, as with `async` and `poll: 0`, or until `lifeline` closes."""
         while True:
             list(self.reap())
-            if self._none_left or lifeline in readable(lifeline, self):
+            if self._none_left or lifeline in wait_readable(lifeline, self):
                 return
 
     def kill(self, spared: Collection[int] = ()) -> None:
         """Kills all descendants but `spared` and theirs, again and again, since they may be forking."""
-        while _has_children() and (victims := _descendants(os.getpid(), spared)):
+        while _has_children() and (victims := _find_descendants(os.getpid(), spared)):
             killed = [pid for pid in victims if _kill(pid)]
             if not killed:
                 return
@@ -121,9 +127,9 @@ def _kill(pid: int) -> bool:
     return True
 
 
-def _descendants(root: int, spared: Collection[int]) -> list[int]:
+def _find_descendants(root: int, spared: Collection[int]) -> list[int]:
     children: dict[int, list[int]] = {}
-    for pid, parent in _parents():
+    for pid, parent in _read_parents():
         if pid not in spared:
             children.setdefault(parent, []).append(pid)
     found = children.pop(root, [])
@@ -132,7 +138,7 @@ def _descendants(root: int, spared: Collection[int]) -> list[int]:
     return found
 
 
-def _parents() -> Iterator[tuple[int, int]]:
+def _read_parents() -> Iterator[tuple[int, int]]:
     if sys.platform == "linux":
         for name in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
