@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { createServer } from "node:https";
 import type { TestContext } from "vitest";
-import { selfSignedCertificate } from "../../../packages/core/test/support/certificate.ts";
+import { makeCertificate } from "../../../packages/core/test/support/certificate.ts";
 import { client, until } from "../support/cluster.ts";
 
 const WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
@@ -14,7 +14,7 @@ const WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
  */
 export async function podOnFakeKubelet(context: TestContext, namespace: string) {
   const logs: ServerResponse[] = [];
-  const server = createServer(await selfSignedCertificate(), (_, response) => {
+  const server = createServer(await makeCertificate(), (_, response) => {
     response.write("first line\n");
     logs.push(response);
   });

@@ -6,6 +6,7 @@ import { type KubeObject, type Manifest, type ObjectRef, refOf, type TypeRef } f
 import { formatSelector } from "./selector.ts";
 import { type ApiRequest, LONGEST_ANSWER, readBody, type Transport } from "./transport.ts";
 
+/** Which objects to list. */
 export interface ListQuery extends TypeRef {
   /** Leave out for all namespaces. */
   namespace?: string;
@@ -13,18 +14,24 @@ export interface ListQuery extends TypeRef {
   fieldSelector?: string;
 }
 
+/** How `Client.patch` sends its patch. */
 export interface PatchOptions {
+  /** Default: `merge`. */
   type?: keyof typeof PATCH_TYPES;
   subresource?: string;
 }
 
+/** How `Client.apply` claims its fields. */
 export interface ApplyOptions {
+  /** Default: `coxswain`. */
   fieldManager?: string;
   /** Takes fields over from other managers; true by default, as suits a controller. */
   force?: boolean;
 }
 
+/** How `Client.delete` deletes. */
 export interface DeleteOptions {
+  /** Default: `Background`. */
   propagationPolicy?: "Background" | "Foreground" | "Orphan";
   preconditions?: { uid?: string; resourceVersion?: string };
 }
@@ -41,7 +48,15 @@ const PATCH_TYPES = {
 };
 export const APPLY_TYPE = "application/apply-patch+yaml";
 
-/** A client for any kind. It sends and returns objects whole: unknown fields and 64-bit integers survive. */
+/**
+ * A client for any kind. It sends and returns objects whole: unknown fields and 64-bit integers survive. Nothing but
+ * discovery is cached, and a refusal is thrown as an `ApiError`.
+ *
+ * @example
+ * const settings = { apiVersion: "v1", kind: "ConfigMap" };
+ * await client.apply({ ...settings, metadata: { name: "shop" }, data: { theme: "dark" } });
+ * const found = await client.get({ ...settings, name: "shop" });
+ */
 export class Client {
   constructor(
     readonly transport: Transport,
@@ -59,17 +74,26 @@ export class Client {
     return parseJson(text) as T;
   }
 
+  /** Resolves to undefined when there is no such object. */
   async get<T = KubeObject>(ref: ObjectRef): Promise<T | undefined> {
     return unlessMissing(this.request<T>({ method: "GET", path: await this.#path(ref) }));
   }
 
+  /** All objects that match, as they were at one moment. */
   async list<T = KubeObject>(query: ListQuery): Promise<T[]> {
-    const items: KubeObject[] = [];
-    for await (const page of this.pages(query)) items.push(...page.items);
-    return items as T[];
+    let pages: KubeObject[][] = [];
+    try {
+      for await (const { items } of this.pages(query)) pages.push(items);
+    } catch (error) {
+      if (!isApiError(error, 410) || pages.length === 0) throw error;
+      // The list's version expired between two pages, and could again. A list in one piece cannot.
+      pages = [];
+      for await (const { items } of this.pages(query, { limit: 0 })) pages.push(items);
+    }
+    return pages.flat() as T[];
   }
 
-  /** One consistent list, a page at a time. */
+  /** One consistent list, a page at a time; with a `limit` of 0, in one page. It fails with a 410 if it takes minutes. */
   async *pages(
     query: ListQuery,
     { limit = 500, ...rest }: { limit?: number } & Pick<ApiRequest, "headers" | "signal"> = {},

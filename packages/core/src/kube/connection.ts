@@ -1,110 +1,112 @@
-import { PassThrough } from "node:stream";
-import { Agent, type Dispatcher, ProxyAgent } from "undici";
-import { type Credential, Credentials, fromFileOrData } from "./credentials.ts";
+import { setMaxListeners } from "node:events";
+import type { IncomingHttpHeaders } from "node:http";
+import type { Logger } from "../support/logger.ts";
+import { type Credential, Credentials } from "./credentials.ts";
+import { Dialer } from "./http/dialer.ts";
+import { Http1Pool } from "./http/http1-pool.ts";
+import { Http2Pool } from "./http/http2-pool.ts";
+import { acceptGzip, isRead, logWarnings, retryResets } from "./http/layers.ts";
 import type { ClusterConfig, Environment } from "./kubeconfig.ts";
-import { type ApiRequest, type ApiResponse, LONGEST_ANSWER, type Transport } from "./transport.ts";
+import { parseTarget } from "./request-target.ts";
+import { type ApiRequest, type ApiResponse, isStream, LONGEST_ANSWER, type Transport } from "./transport.ts";
 
+/** The way to one API server, as `connect` makes it. */
 export interface Connection {
   transport: Transport;
+  /** Fails the requests that are under way, and all later ones. */
   close(): Promise<void>;
 }
 
-// When one pooled connection has died unannounced, as behind a restarted load balancer, so have the others.
-const SUSPICIOUS_SILENCE = 5000;
-const STREAMS = /[?&](watch|follow)=(?!false|0)|\/watch\//i;
+/** What `connect` takes besides the cluster and the environment. */
+export interface ConnectOptions {
+  /** Gets each of the server's warnings, once. */
+  log?: Logger;
+}
 
-/** Pooled connections to an API server, with credentials that renew themselves. */
-export function connect(config: ClusterConfig, env: Environment = {}): Connection {
-  const server = new URL(config.cluster.server);
-  const prefix = server.pathname.replace(/\/$/, "");
-  const credentials = new Credentials(config, env);
-  const { impersonate } = config.user;
-  const identity = impersonate && { "impersonate-user": impersonate.user, "impersonate-group": impersonate.groups };
-  const pools = new Set<Promise<Dispatcher>>();
-  let isClosed = false;
-  let current: { pool: Promise<Dispatcher>; cert: string } | undefined;
+const REQUESTS_AT_ONCE = 64;
 
-  /** A client certificate belongs to a connection, so a new one needs a new pool. */
-  function poolFor(credential: Credential): Promise<Dispatcher> {
-    if (isClosed) throw new Error("the connection has been closed");
-    const cert = String(credential.cert);
-    if (current?.cert === cert) return current.pool;
-    if (current) retire(current.pool);
-    const pool = createPool(config, credential);
-    pools.add(pool);
-    pool.catch(() => retire(pool));
-    current = { pool, cert };
-    return pool;
-  }
+/**
+ * Connects to an API server as client-go would. Nothing is opened before the first request.
+ *
+ * - Up to 64 requests are under way at once, and the rest wait their turn. Watches and followed logs do not count: they
+ *   share HTTP/2 connections of their own.
+ * - Credentials renew themselves, and a rotated CA is read again.
+ * - A read whose connection breaks is sent again. A write is sent again only after the API server's own 401.
+ * - Bodies arrive uncompressed.
+ *
+ * `env` gives `HTTPS_PROXY`, `NO_PROXY`, `SSL_CERT_FILE` and their kind, and is the environment of credential plugins.
+ *
+ * @example
+ * const connection = connect(loadClusterConfig(process.env), process.env);
+ * const pods = await new Client(connection.transport).list({ apiVersion: "v1", kind: "Pod" });
+ * await connection.close();
+ */
+export function connect(config: ClusterConfig, env: Environment = {}, options: ConnectOptions = {}): Connection {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const credentials = new Credentials(config, env, closing.signal);
+  const dialer = new Dialer(config.cluster, env);
+  const prefix = dialer.url.pathname.replace(/\/$/, "");
+  const impersonation = impersonationHeaders(config.user.impersonate);
 
-  /** Later requests get new connections. Those under way, watches among them, run on. */
-  function retire(pool: Promise<Dispatcher>): void {
-    if (current?.pool !== pool) return;
-    current = undefined;
-    const forget = () => pools.delete(pool);
-    pool.then((dispatcher) => dispatcher.close()).then(forget, forget);
-  }
+  // Ordinary requests stay on HTTP/1.1, which upgrades need, and where no number of watches can be in their way.
+  const requests = new Http1Pool(dialer, { places: REQUESTS_AT_ONCE, bodyTimeout: LONGEST_ANSWER });
+  const loneStreams = new Http1Pool(dialer, { places: Infinity, bodyTimeout: 0 });
+  const sharedStreams = new Http2Pool(dialer, (request) => loneStreams.send(request));
+  const streams = dialer.url.protocol === "https:" && !env.DISABLE_HTTP2 ? sharedStreams : loneStreams;
+  let presented: Credential | undefined;
 
   async function send(request: ApiRequest, credential: Credential): Promise<ApiResponse> {
-    const chosen = poolFor(credential);
-    const pool = await chosen;
-    request.beforeSend?.();
-    const { upgrade, connection: _, ...given } = request.headers ?? {};
+    closing.signal.throwIfAborted();
+    // A client certificate belongs to a connection, so a new one needs new connections.
+    if (credential !== presented && String(credential.cert) !== String(presented?.cert)) {
+      dialer.present(credential);
+      for (const pool of [requests, loneStreams, sharedStreams]) pool.renew();
+    }
+    presented = credential;
+    const { connection: _, ...given } = request.headers ?? {};
     const { authorization } = credential;
-    const headers = { accept: "application/json", "user-agent": "coxswain", ...given, ...identity, authorization };
-    const { method, signal, body } = request;
-    const options = { origin: server.origin, path: prefix + request.path, method, headers, signal };
-    if (upgrade) return upgradeThrough(pool, { ...options, upgrade });
-    const limits = {
-      headersTimeout: request.timeout ?? LONGEST_ANSWER,
-      bodyTimeout: STREAMS.test(request.path) ? 0 : LONGEST_ANSWER,
-    };
-    const suspicion = setTimeout(retire, SUSPICIOUS_SILENCE, chosen);
-    const response = await pool.request({ ...options, ...limits, body }).finally(() => clearTimeout(suspicion));
-    // Destroying an unread body emits an error, which would otherwise end the process.
-    response.body.on("error", () => {});
-    return { status: response.statusCode, headers: response.headers, body: response.body };
+    const headers = { accept: "application/json", "user-agent": "coxswain", ...given, ...impersonation, authorization };
+    return (isStream(request) ? streams : requests).send({ ...request, path: prefix + request.path, headers });
   }
 
+  async function sendAuthenticated(request: ApiRequest): Promise<ApiResponse> {
+    const credential = await credentials.get();
+    const response = await send(request, credential);
+    if (response.status !== 401) return response;
+    credentials.discard(credential);
+    // Behind a pod's, a service's or a node's proxy, the 401 may be from a server that has already acted.
+    if (!isRead(request) && parseTarget("GET", request.path)?.subresource === "proxy") return response;
+    response.body.destroy();
+    return send(request, await credentials.get());
+  }
+
+  const retrying = retryResets(sendAuthenticated, closing.signal);
+  const plain = config.cluster.disableCompression ? retrying : acceptGzip(retrying);
   return {
-    async transport(request) {
-      const credential = await credentials.get();
-      const response = await send(request, credential);
-      if (response.status !== 401) return response;
-      response.body.destroy();
-      credentials.discard(credential);
-      return send(request, await credentials.get());
-    },
+    transport: options.log ? logWarnings(plain, options.log) : plain,
     async close() {
-      isClosed = true;
-      await Promise.allSettled([...pools].map(async (pool) => (await pool).destroy()));
+      const reason = new Error("the connection has been closed");
+      closing.abort(reason);
+      dialer.cancel(reason);
+      sharedStreams.close(reason);
+      await Promise.all([requests.close(reason), loneStreams.close(reason)]);
     },
   };
 }
 
-async function createPool({ cluster }: ClusterConfig, { cert, key }: Credential): Promise<Dispatcher> {
-  const ca = await fromFileOrData(cluster.caFile, cluster.caData);
-  const tls = { ca, cert, key, rejectUnauthorized: !cluster.skipTLSVerify, servername: cluster.tlsServerName };
-  const options = { keepAliveTimeout: 30_000, allowH2: false };
-  return cluster.proxyUrl
-    ? new ProxyAgent({ ...options, uri: cluster.proxyUrl, requestTls: tls })
-    : new Agent({ ...options, connect: tls });
-}
-
-/** undici's own `upgrade` drops the answer when the server refuses, and clients need that Status. */
-function upgradeThrough(pool: Dispatcher, options: Dispatcher.DispatchOptions): Promise<ApiResponse> {
-  return new Promise((resolve, reject) => {
-    const refusal = new PassThrough().on("error", () => {});
-    pool.dispatch(options, {
-      onRequestStart() {},
-      onRequestUpgrade: (_, status, headers, socket) => resolve({ status, headers, body: socket }),
-      onResponseStart: (_, status, headers) => resolve({ status, headers, body: refusal }),
-      onResponseData: (_, chunk) => void refusal.write(chunk),
-      onResponseEnd: () => void refusal.end(),
-      onResponseError(_, error) {
-        refusal.destroy(error);
-        reject(error);
-      },
-    });
-  });
+function impersonationHeaders(impersonate: ClusterConfig["user"]["impersonate"]): IncomingHttpHeaders {
+  if (!impersonate) return {};
+  const { user, uid, groups, extra = {} } = impersonate;
+  const headers: IncomingHttpHeaders = {
+    "impersonate-user": user,
+    "impersonate-uid": uid,
+    "impersonate-group": groups,
+  };
+  for (const [key, values] of Object.entries(extra)) {
+    // The server decodes the key, which may hold what a header's name cannot.
+    const name = encodeURIComponent(key).replaceAll("(", "%28").replaceAll(")", "%29");
+    headers[`impersonate-extra-${name.toLowerCase()}`] = values;
+  }
+  return headers;
 }

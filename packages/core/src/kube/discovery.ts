@@ -12,7 +12,8 @@ export interface ApiResource extends TypeRef {
 }
 
 interface ResourceList {
-  resources: { name: string; kind: string; namespaced: boolean; verbs: string[] }[];
+  // Go writes an empty list as null.
+  resources: { name: string; kind: string; namespaced: boolean; verbs: string[] | null }[] | null;
 }
 
 /** Asks for one group and version at a time, so that a dead aggregated API harms nothing else. */
@@ -54,17 +55,19 @@ export class Discovery {
     const text = (await readBody(body)).toString();
     if (status === 404) return [];
     if (status !== 200) throw ApiError.fromResponse(status, text);
-    const { resources } = parseJson(text) as ResourceList;
-    return resources
+    const resources = (parseJson(text) as ResourceList).resources ?? [];
+    const found = resources
       .filter(({ name }) => !name.includes("/"))
       .map(({ name, kind, namespaced, verbs }) => ({
         apiVersion,
         kind,
         plural: name,
         namespaced,
-        watchable: verbs.includes("list") && verbs.includes("watch"),
+        watchable: ["list", "watch"].every((verb) => verbs?.includes(verb)),
         hasStatus: resources.some((other) => other.name === `${name}/status`),
       }));
+    // Several resources may have one kind, as OpenShift's processedtemplates and templates do. Objects live in the latter.
+    return found.sort((a, b) => Number(b.watchable) - Number(a.watchable));
   }
 }
 

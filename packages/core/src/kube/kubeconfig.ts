@@ -1,17 +1,33 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { isIPv6 } from "node:net";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { parse } from "yaml";
+import { isMap, isSeq, parse, parseDocument } from "yaml";
 import { messageOf } from "./api-error.ts";
 
+/** Environment variables, such as `process.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+/** A program that prints credentials: a kubeconfig's `exec`. */
 export interface ExecPlugin {
   apiVersion: string;
   command: string;
   args?: string[];
   env?: { name: string; value: string }[];
   provideClusterInfo?: boolean;
+  /** Whether it gets the terminal as its standard input. Default: `IfAvailable`. */
+  interactiveMode?: "Never" | "IfAvailable" | "Always";
+  installHint?: string;
+}
+
+const AUTH_PROVIDERS = ["oidc", "gcp", "azure"] as const;
+
+/** A kubeconfig's `auth-provider`. Renewed tokens replace those in `config`. */
+export interface AuthProvider {
+  name: (typeof AUTH_PROVIDERS)[number];
+  config: Record<string, string | undefined>;
+  /** Stores renewed tokens, since the issuer may have revoked the old ones, which kubectl would go on using. */
+  save?(renewed: Record<string, string>): void;
 }
 
 /** What proves to the API server who we are. The certificate and its key are in PEM. */
@@ -30,7 +46,9 @@ export interface ClusterConfig {
     caData?: string;
     skipTLSVerify?: boolean;
     tlsServerName?: string;
+    /** By default `HTTPS_PROXY` and `NO_PROXY` decide. */
     proxyUrl?: string;
+    disableCompression?: boolean;
   };
   user: {
     token?: string;
@@ -42,9 +60,10 @@ export interface ClusterConfig {
     username?: string;
     password?: string;
     exec?: ExecPlugin;
+    authProvider?: AuthProvider;
     /** Takes the place of all the above. It is asked again each minute, and after a 401. */
     authenticate?(): Promise<Identity>;
-    impersonate?: { user: string; groups: string[] };
+    impersonate?: { user: string; groups: string[]; uid?: string; extra?: Record<string, string[]> };
   };
   /** The operator's own namespace: its pod's, or the context's. */
   namespace: string;
@@ -99,8 +118,12 @@ function fromFiles(files: string[]): ClusterConfig {
   const user = find("user", context.text("user"));
   const server = cluster.text("server") ?? "";
   if (!URL.canParse(server)) throw new Error(`${cluster.file}: the cluster's server, "${server}", is not a URL`);
-  if (user.all["auth-provider"]) throw new Error(`${user.file}: auth-provider is not supported; use an exec plugin`);
-  const impersonated = user.text("as");
+  const impersonate = {
+    user: user.text("as") ?? "",
+    uid: user.text("as-uid"),
+    groups: (user.all["as-groups"] as string[] | null) ?? [],
+    extra: (user.all["as-user-extra"] as Record<string, string[]> | null) ?? undefined,
+  };
   return {
     cluster: {
       server,
@@ -109,6 +132,7 @@ function fromFiles(files: string[]): ClusterConfig {
       skipTLSVerify: cluster.all["insecure-skip-tls-verify"] === true,
       tlsServerName: cluster.text("tls-server-name"),
       proxyUrl: cluster.text("proxy-url"),
+      disableCompression: cluster.all["disable-compression"] === true,
     },
     user: {
       token: user.text("token"),
@@ -120,11 +144,34 @@ function fromFiles(files: string[]): ClusterConfig {
       username: user.text("username"),
       password: user.text("password"),
       exec: user.all.exec as ExecPlugin | undefined,
-      impersonate: impersonated ? { user: impersonated, groups: (user.all["as-groups"] as string[]) ?? [] } : undefined,
+      authProvider: readAuthProvider(user.file, context.text("user"), user.all["auth-provider"]),
+      impersonate: impersonate.user ? impersonate : undefined,
     },
     namespace: context.text("namespace") ?? "default",
     file: user.file,
   };
+}
+
+function readAuthProvider(file: string, user: string | undefined, settings: unknown): AuthProvider | undefined {
+  if (!settings) return undefined;
+  const { name, config } = settings as AuthProvider;
+  if (!AUTH_PROVIDERS.includes(name)) {
+    throw new Error(`${file}: the auth-provider "${name}" is not one of ${AUTH_PROVIDERS.join(", ")}`);
+  }
+  const save = (renewed: Record<string, string>) => {
+    try {
+      const document = parseDocument(readFileSync(file, "utf8"));
+      const users = document.get("users");
+      const entry = isSeq(users) && users.items.find((item) => isMap(item) && item.get("name") === user);
+      if (!isMap(entry)) return;
+      for (const [key, value] of Object.entries(renewed)) entry.setIn(["user", "auth-provider", "config", key], value);
+      const isJson = isMap(document.contents) && document.contents.flow;
+      writeFileSync(file, isJson ? JSON.stringify(document, null, 2) : document.toString({ lineWidth: 0 }));
+    } catch {
+      // A kubeconfig that is mounted from a Secret is read-only. The tokens then last as long as the process.
+    }
+  };
+  return { name, config: config ?? {}, save };
 }
 
 function settingsIn(file: string, all: Settings) {
@@ -140,4 +187,13 @@ function read(file: string): Kubeconfig {
     // Later lines of the message quote the file, credentials included.
     throw new Error(`${file}: ${messageOf(cause).split("\n")[0]}`);
   }
+}
+
+/** Reads what a kubeconfig gives either as a path or in base64. */
+export async function readFileOrData(file?: string, base64?: string): Promise<Buffer | undefined> {
+  if (base64) return Buffer.from(base64, "base64");
+  if (!file) return undefined;
+  return readFile(file).catch((cause) => {
+    throw new Error(`cannot read a file that the kubeconfig names: ${messageOf(cause)}`, { cause });
+  });
 }

@@ -4,6 +4,9 @@ import type { Duplex, Readable } from "node:stream";
 /** The API server ends an ordinary request after 60 s, so more silence than this is a dead connection. */
 export const LONGEST_ANSWER = 70_000;
 
+const STREAMS = /[?&](watch|follow)=(?!false|0)|\/watch\//i;
+
+/** One HTTP request to an API server, without credentials. */
 export interface ApiRequest {
   method: string;
   /** With its query, and without the server's own path prefix. */
@@ -18,6 +21,7 @@ export interface ApiRequest {
   beforeSend?(): void;
 }
 
+/** The beginning of an answer, whatever its status. */
 export interface ApiResponse {
   status: number;
   headers: IncomingHttpHeaders;
@@ -29,6 +33,11 @@ export interface ApiResponse {
 
 /** Carries requests to an API server. The gateway, the rate limit and metrics each wrap one in another. */
 export type Transport = (request: ApiRequest) => Promise<ApiResponse>;
+
+/** Whether the answer is meant to stay open: a watch, or a log that is followed. */
+export function isStream({ method, path, headers }: ApiRequest): boolean {
+  return method === "GET" && !headers?.upgrade && STREAMS.test(path);
+}
 
 /** Reads to the end, or until more than `limit` bytes have come. Then the rest stays in the stream. */
 export function readBody(body: Readable, limit = Number.POSITIVE_INFINITY): Promise<Buffer> {

@@ -1,0 +1,70 @@
+// What client-go does to every request, each as a transport around another.
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { LRUCache } from "lru-cache";
+import type { Logger } from "../../support/logger.ts";
+import { pause } from "../../support/time.ts";
+import { type ApiRequest, isStream, type Transport } from "../transport.ts";
+
+const RESETS = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET", "ERR_HTTP2_STREAM_ERROR", "ERR_HTTP2_SESSION_ERROR"];
+const MOST_RETRIES = 10;
+const RETRY_DELAY = 1000;
+const REMEMBERED_WARNINGS = 1000;
+const WARNING = /(\d{3}) \S+ "((?:[^"\\]|\\.)*)"/g;
+
+/** An upgrade may be a GET too, but it starts a command. */
+export function isRead({ method, headers }: ApiRequest): boolean {
+  return (method === "GET" || method === "HEAD") && !headers?.upgrade;
+}
+
+/** Sends a read again when its connection broke before the answer. A write may have been carried out, so it fails. */
+export function retryResets(next: Transport, closed: AbortSignal): Transport {
+  return async (request) => {
+    for (let retries = 0; ; retries++) {
+      try {
+        return await next(request);
+      } catch (error) {
+        // Whoever watches has a backoff of their own, and wants to know of an outage.
+        const most = isStream(request) ? 1 : MOST_RETRIES;
+        const wasReset = RESETS.includes((error as NodeJS.ErrnoException | undefined)?.code ?? "");
+        if (!wasReset || !isRead(request) || retries === most) throw error;
+        // The first reset is mostly an idle connection that the server had just closed.
+        if (retries > 0) await pause(RETRY_DELAY, request.signal ?? closed);
+      }
+    }
+  };
+}
+
+/** Lets the server compress what it finds large, and unpacks that. A caller that names an encoding gets it as it is. */
+export function acceptGzip(next: Transport): Transport {
+  return async (request) => {
+    const { method, headers: given = {} } = request;
+    if (method !== "GET" || given["accept-encoding"] || given.range || given.upgrade || isStream(request)) {
+      return next(request);
+    }
+    const response = await next({ ...request, headers: { ...given, "accept-encoding": "gzip" } });
+    if (response.headers["content-encoding"] !== "gzip") return response;
+    const { "content-encoding": _encoding, "content-length": _length, ...headers } = response.headers;
+    // An error on either side reaches the reader through the last stream.
+    const body = pipeline(response.body, createGunzip({ chunkSize: 64 * 1024 }), () => {});
+    return { status: response.status, headers, body };
+  };
+}
+
+/** Logs each of the server's warnings once, such as that an API is deprecated. The headers stay on the answer. */
+export function logWarnings(next: Transport, log: Logger): Transport {
+  const logged = new LRUCache<string, true>({ max: REMEMBERED_WARNINGS });
+  return async (request) => {
+    const response = await next(request);
+    const { warning } = response.headers;
+    if (!warning) return response;
+    for (const [, code, quoted = ""] of String(warning).matchAll(WARNING)) {
+      // Other codes come from caches on the way.
+      if (code !== "299" || logged.get(quoted)) continue;
+      logged.set(quoted, true);
+      const text = Buffer.from(quoted.replace(/\\(.)/g, "$1"), "latin1").toString();
+      log.warn(`The API server warns: ${text}`);
+    }
+    return response;
+  };
+}
