@@ -1,12 +1,16 @@
-import { messageOf, type ObjectRef, type Outcome, type Runner, type Watch } from "@coxswain/core";
+import type { ObjectRef, Outcome, Runner, Watch } from "@coxswain/core";
+import { messageOf } from "@coxswain/core/objects";
 import { parseDuration } from "@coxswain/watches";
+import type { HandlerRun } from "./cluster/handler-run.ts";
 import { Inventory } from "./cluster/inventory.ts";
-import { type AppliedState, type HandlerRun, RunEffects } from "./cluster/run-effects.ts";
+import { pruneLeftovers } from "./cluster/prune.ts";
+import { type AppliedState, RunEffects } from "./cluster/run-effects.ts";
 import type { Executor, Result } from "./invoke/invocation.ts";
 
 interface Memory {
   uid: string;
   applied: AppliedState;
+  /** Only for a handler that prunes. */
   inventory?: Inventory;
 }
 
@@ -23,23 +27,23 @@ export class HandlerRunner implements Runner {
   async run(run: HandlerRun): Promise<Outcome> {
     const { object, finalizing, reasons } = run;
     const vars = finalizing ? { ...this.watch.vars, ...this.watch.finalizer?.vars } : this.watch.vars;
-    const memory = this.#memoryOf(object.metadata);
-    const effects = new RunEffects(run, memory.applied);
-    const outcome = outcomeOf(await this.executor.execute({ object, finalizing, reasons, vars }, effects, run.signal));
+    const memory = this.#recall(object.metadata);
+    const inventory = finalizing ? undefined : memory.inventory;
+    inventory?.open(object);
+    const effects = new RunEffects(run, memory.applied, inventory);
+    const outcome = toOutcome(await this.executor.execute({ object, finalizing, reasons, vars }, effects, run.signal));
     memory.applied = effects.certainState();
-    if (!this.executor.traits.prunes || finalizing) return outcome;
+    if (!inventory) return outcome;
 
-    memory.inventory ??= new Inventory();
-    memory.inventory.add(object, effects.applied.values());
     // A run that failed, was cancelled or asked for another may have left early, before applying all that it wants.
     const isComplete = outcome.ok && outcome.requeueAfter === undefined && !run.signal.aborted;
     try {
-      if (isComplete) await memory.inventory.pruneAllBut(effects.applied, run);
-      await memory.inventory.save(run);
+      if (isComplete) await pruneLeftovers(inventory, run);
+      await inventory.save(run);
       return outcome;
     } catch (error) {
       // What was applied is still recorded when only a deletion failed.
-      await memory.inventory.save(run).catch(() => {});
+      await inventory.save(run).catch(() => {});
       return outcome.ok ? { ...outcome, ok: false, message: `pruning failed: ${messageOf(error)}` } : outcome;
     }
   }
@@ -52,16 +56,16 @@ export class HandlerRunner implements Runner {
     return this.executor.close();
   }
 
-  #memoryOf({ namespace, name, uid }: { namespace?: string; name: string; uid: string }): Memory {
+  #recall({ namespace, name, uid }: { namespace?: string; name: string; uid: string }): Memory {
     const known = this.#memories.get(`${namespace}/${name}`);
     if (known?.uid === uid) return known;
-    const memory = { uid, applied: new Map() };
+    const memory = { uid, applied: new Map(), inventory: this.executor.traits.prunes ? new Inventory() : undefined };
     this.#memories.set(`${namespace}/${name}`, memory);
     return memory;
   }
 }
 
-function outcomeOf({ failure, requeues, status, conditions }: Result): Outcome {
+function toOutcome({ failure, requeues, status, conditions }: Result): Outcome {
   const report = { ...(status && { status }), ...(conditions.length > 0 && { conditions }) };
   if (failure) return { ...report, ok: false, ...failure };
   const delays = requeues.map((delay) => (typeof delay === "string" ? parseDuration(delay) : delay) ?? Number.NaN);

@@ -2,42 +2,61 @@ import { CONTRACT_VERSION, type RunnerHost, type RunnerPlugin } from "@coxswain/
 import { z } from "zod";
 import type { Handler } from "./api/handler.ts";
 import { HandlerRunner } from "./handler-runner.ts";
-import { inlineExecutor } from "./invoke/inline-executor.ts";
+import { InlineConsole } from "./invoke/inline-console.ts";
+import { createInlineExecutor } from "./invoke/inline-executor.ts";
 import type { Executor } from "./invoke/invocation.ts";
-import { PATIENCE } from "./invoke/patience.ts";
-import { flawOf } from "./load/check-handler.ts";
-import { fingerprintOf } from "./load/fingerprint.ts";
+import { TIME_LIMITS } from "./invoke/time-limits.ts";
+import { findFlaw } from "./load/check-handler.ts";
 import { loadHandler } from "./load/load-handler.ts";
-import { threadExecutor } from "./thread/thread-executor.ts";
+import { readSources } from "./load/read-sources.ts";
+import { ThreadPool } from "./thread/thread-pool.ts";
 
 interface Options {
   /** An absolute path, or the handler itself. */
   handler: string | Handler;
-  /** Whether the handler has a thread of its own. True by default for a file. */
+  /** Whether the handler is kept out of the operator's thread. True by default for a file. */
   isolate?: boolean;
+  /** Whether an isolated handler has a thread to itself from the start. */
+  ownThread?: boolean;
 }
 
 const options = z
   .strictObject({
-    handler: z.custom<Options["handler"]>((value) => typeof value === "string" || !flawOf(value), {
-      error: ({ input }) => flawOf(input),
+    handler: z.custom<Options["handler"]>((value) => typeof value === "string" || !findFlaw(value), {
+      error: ({ input }) => findFlaw(input),
     }),
     isolate: z.boolean().optional(),
+    ownThread: z.boolean().optional(),
   })
   .refine(({ handler, isolate }) => typeof handler === "string" || !isolate, {
     path: ["isolate"],
     error: "only a handler that is given as a path can be isolated",
+  })
+  .refine(({ handler, isolate = typeof handler === "string", ownThread }) => isolate || !ownThread, {
+    path: ["ownThread"],
+    error: "only an isolated handler can have a thread of its own",
   });
 
-/** The runner of watches with `handler`. */
+/** By operator. Its registry of metrics is what all its watches have in common, and no other operator has. */
+const pools = new WeakMap<RunnerHost["metrics"], ThreadPool>();
+
+/**
+ * The runner of watches with `handler`, for the `runners` of `createOperator`. A handler that is given as a path runs
+ * in a worker thread, unless its watch has `options: { isolate: false }`. One that is given as a value runs in the
+ * operator's thread. Two operators in one process share no thread.
+ *
+ * @example
+ * import handlers from "@coxswain/runner-js";
+ *
+ * const operator = createOperator({ config, watches: await loadWatches("watches.yaml"), runners: [handlers] });
+ */
 export const handlerRunner: RunnerPlugin<Options> = {
   contract: CONTRACT_VERSION,
   name: "js",
   selectedBy: ["handler"],
   options,
-  async create({ handler, isolate }, host) {
-    const fingerprint = typeof handler === "string" ? await fingerprintOf(handler, host.projectDir) : undefined;
-    const executor = await executorOf({ handler, isolate }, host);
+  async create(given, host) {
+    const { executor, fingerprint } = await startExecutor(given, host);
     if (executor.traits.finalizes && !host.watch.finalizer) {
       await executor.close();
       const example = `finalizer: { name: ${host.watch.group || "example.com"}/finalizer }`;
@@ -47,8 +66,18 @@ export const handlerRunner: RunnerPlugin<Options> = {
   },
 };
 
-async function executorOf({ handler, isolate = true }: Options, { log, env }: RunnerHost): Promise<Executor> {
-  if (typeof handler !== "string") return inlineExecutor(handler, log, PATIENCE);
-  if (!isolate) return inlineExecutor(await loadHandler(handler), log, PATIENCE);
-  return threadExecutor({ file: handler, env: { ...env }, log, patience: PATIENCE });
+async function startExecutor(
+  { handler, isolate = true, ownThread = false }: Options,
+  { log, env, metrics, projectDir }: RunnerHost,
+): Promise<{ executor: Executor; fingerprint?: string }> {
+  if (typeof handler !== "string") return { executor: createInlineExecutor(handler, log, TIME_LIMITS) };
+  const { fingerprint, projectFiles } = await readSources(handler, projectDir);
+  if (!isolate) {
+    const output = new InlineConsole();
+    const executor = createInlineExecutor(await loadHandler(handler, output.open), log, TIME_LIMITS, output);
+    return { executor, fingerprint };
+  }
+  const pool = pools.get(metrics) ?? new ThreadPool(env, TIME_LIMITS);
+  pools.set(metrics, pool);
+  return { executor: await pool.add({ file: handler, projectFiles, log, needsOwnThread: ownThread }), fingerprint };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { type Context, defineHandler, isApiError, PermanentError } from "../src/index.ts";
-import { type Given, runHandler } from "../src/testing/index.ts";
+import { type Given, type Observed, runHandler } from "../src/testing/index.ts";
 
 const CONFIG_MAP = { apiVersion: "v1", kind: "ConfigMap" } as const;
 const run = (reconcile: (context: Context) => unknown, given?: Given) => runHandler({ reconcile }, given);
@@ -66,6 +66,12 @@ describe("a failure", () => {
     [{ code: 1 }, "{ code: 1 }"],
   ])("may be any value: %j", async (thrown, message) => {
     expect((await run(() => Promise.reject(thrown))).outcome).toMatchObject({ ok: false, message });
+  });
+
+  test("comes of a status that is nested too deeply to be written", async () => {
+    const deep = JSON.parse("[".repeat(9000) + "]".repeat(9000));
+    const { outcome } = await run(({ status }) => status({ deep }));
+    expect(outcome).toMatchObject({ ok: false, message: expect.stringContaining("more than 1000 levels") });
   });
 
   test("of a request that was not awaited fails the run", async () => {
@@ -173,6 +179,58 @@ describe("pruning", () => {
     expect(second.outcome.ok).toBe(true);
     expect(namesIn(second)).toEqual(["shared", "theirs"]);
     expect(second.object.metadata.annotations).toEqual({});
+  });
+
+  test("leaves what is to be kept, and takes only its own mark off what others own too", async () => {
+    const own = { apiVersion: "example.com/v1", kind: "Example", name: "example", uid: "example-uid" };
+    const other = { ...own, name: "other", uid: "other-uid" };
+    const annotate = (name: string) => ({
+      "operator-sdk/primary-resource": `default/${name}`,
+      "operator-sdk/primary-resource-type": "Example.example.com",
+    });
+    const objects = [
+      { name: "keep", annotations: { ...annotate("example"), "helm.sh/resource-policy": "keep" } },
+      { name: "two-references", ownerReferences: [own, other] },
+      { name: "their-annotation", ownerReferences: [own], annotations: annotate("other") },
+      { name: "our-annotation", ownerReferences: [other], annotations: annotate("example") },
+      { name: "ours-twice", ownerReferences: [own], annotations: annotate("example") },
+    ].map((metadata) => ({ ...CONFIG_MAP, metadata }));
+    const first = await runHandler(handler, { objects, spec: { names: namesIn({ objects }) } });
+    const second = await runHandler(handler, { ...first, spec: { names: [] } });
+    expect(second.objects.map(({ metadata: m }) => [m.name, m.ownerReferences, m.annotations])).toEqual([
+      ["keep", undefined, objects[0].metadata.annotations],
+      ["two-references", [other], undefined],
+      ["their-annotation", [], annotate("other")],
+      ["our-annotation", [other], {}],
+    ]);
+    expect(second.object.metadata.annotations).toEqual({});
+  });
+
+  describe("of more than the annotations can name", () => {
+    const names = Array.from({ length: 200 }, (_, index) => `a-long-name-${index}`);
+    const leaving = (bytes: number) => ({ metadata: { annotations: { x: "x".repeat(256 * 1024 - 1 - bytes) } } });
+    const keysIn = ({ object }: Observed) => Object.keys(object.metadata.annotations ?? {}).sort();
+
+    test("goes by digests, and by names again once they fit", async () => {
+      const first = await runHandler(handler, { object: leaving(2000), spec: { names } });
+      expect(keysIn(first)).toEqual(["coxswain/applied-digests", "x"]);
+      const failing = await runHandler(handler, { ...first, spec: { names: ["new"], end: "fail" } });
+      const second = await runHandler(handler, { ...failing, spec: { names: names.slice(1) } });
+      expect(namesIn(second)).toEqual(names.slice(1));
+      const third = await runHandler(handler, { ...second, spec: { names: [names[7]] } });
+      expect(namesIn(third)).toEqual([names[7]]);
+      expect(keysIn(third)).toEqual(["coxswain/applied", "x"]);
+    });
+
+    test("makes nothing that it could not record", async () => {
+      const first = await runHandler(handler, { object: leaving(1000), spec: { names } });
+      const message = expect.stringMatching(/^ConfigMap a-long-name-119 was not applied: the 119 objects .* 256 KiB/);
+      expect(first.outcome).toMatchObject({ ok: false, message });
+      expect(first.objects).toHaveLength(119);
+      const stored = Object.entries(first.object.metadata.annotations ?? {});
+      expect(stored.flat().join("").length).toBeLessThanOrEqual(256 * 1024);
+      expect(namesIn(await runHandler(handler, { ...first, spec: { names: [] } }))).toEqual([]);
+    });
   });
 
   test("is off by default", async () => {

@@ -2,8 +2,8 @@ import { dirname } from "node:path";
 import { silentLogger } from "@coxswain/core";
 import { expect, test } from "vitest";
 import plugin from "../src/index.ts";
-import { fingerprintOf } from "../src/load/fingerprint.ts";
 import { loadHandler } from "../src/load/load-handler.ts";
+import { readSources } from "../src/load/read-sources.ts";
 import { runHandler } from "../src/testing/index.ts";
 import { project } from "./project.ts";
 
@@ -73,6 +73,7 @@ test.each([
   [{ handler: "/h.ts", isolated: true }, /isolated/],
   [{ handler: {} }, /defineHandler/],
   [{ handler: { reconcile() {} }, isolate: true }, /given as a path/],
+  [{ handler: "/h.ts", isolate: false, ownThread: true }, /only an isolated handler/],
 ])("refuses the options %j", async (options, message) => {
   expect((await plugin.options["~standard"].validate(options)).issues?.[0].message).toMatch(message);
 });
@@ -85,11 +86,13 @@ test("the fingerprint follows imports and package versions, and not the folder o
     "node_modules/left/package.json": '{ "version": "1.0.0" }',
     "node_modules/left/index.js": "",
   };
-  const of = (changes: Record<string, string>) => {
+  const of = async (changes: Record<string, string>) => {
     const entry = project({ ...files, ...changes });
-    return fingerprintOf(entry, dirname(entry));
+    return (await readSources(entry, dirname(entry))).fingerprint;
   };
   const original = await of({});
+  // Checkpoints hold it, so another value would run every resource again after an upgrade.
+  expect(original).toBe("2ed10a39f88f5ab481a51b2996e6f9ac75a817eadfe5b2b849b18e66a126e5a0");
   expect(await of({ "notes.ts": "1" })).toBe(original);
   expect(await of({ "b.ts": "export const b = 2;" })).not.toBe(original);
   expect(await of({ "node_modules/left/package.json": '{ "version": "1.0.1" }' })).not.toBe(original);

@@ -145,6 +145,17 @@ describe.concurrent("a handler on a real cluster", () => {
     expect(conditionOf(await box.reached("stuck", "Failure"), "Failure")?.message).toMatch(/time/);
   });
 
+  test.each([true, false])("what its KubeConfig creates is owned and watched, with isolate: %s", async (isolate) => {
+    await using box = await operate(`${import.meta.dirname}/fixtures/client-node.ts`, undefined, {
+      options: { isolate },
+    });
+    const { uid } = (await box.create("one")).metadata;
+    await box.reached("one");
+    expect((await box.read("ConfigMap", "one"))?.metadata.ownerReferences).toMatchObject([{ uid }]);
+    await client.delete({ ...CONFIG_MAP, name: "one", namespace: box.namespace });
+    await until("it to be back", () => box.read("ConfigMap", "one"));
+  });
+
   test("two operators in one process share nothing, and one stops without the other", async () => {
     const signing = (by: string) => ({ reconcile: ({ status }: Context) => status({ by }) });
     await using first = await operate(signing("first"));

@@ -9,6 +9,7 @@ import type {
   Reason,
   RunEvent,
 } from "@coxswain/core";
+import type { KubeConfig } from "@coxswain/core/objects";
 import type { LabelSelector } from "@coxswain/watches";
 import type { Fields } from "./kinds.ts";
 
@@ -20,28 +21,52 @@ type Stored<ApiVersion extends string, Kind extends string> = Typed<ApiVersion, 
     Kind
   >;
 
+/** The object that an `apply` was about, as a reference that `get`, `patch` and `delete` take. */
 export interface Applied extends ObjectRef {
   uid: string;
 }
 
+/** Which objects of a kind `list` reads. */
 export interface ListOptions {
+  /** By default the resource's, or all of them for a cluster-scoped resource. */
   namespace?: string;
+  /** Wins over `namespace`. */
   allNamespaces?: boolean;
   labelSelector?: LabelSelector;
+  /** As kubectl takes it, such as `status.phase=Running`. */
   fieldSelector?: string;
 }
 
-/** What a handler is given. The functions can be destructured, and default to the resource's namespace. */
+/**
+ * What a handler is given for one run. The functions can be destructured, and default to the resource's namespace.
+ *
+ * - Reads go to the API server, never to a cache.
+ * - What the run creates is owned by the resource and watched.
+ * - The run ends only when its requests have, awaited or not. After that, or once `signal` aborts, they are refused.
+ * - The values of Secrets that the run has read or written are masked in its log, Events, conditions and errors, but
+ *   not in `status`.
+ *
+ * @example
+ * async function reconcile({ name, get, apply, status }: Context) {
+ *   const settings = await get({ apiVersion: "v1", kind: "ConfigMap", name: "settings" });
+ *   await apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: `${name}-copy` }, data: settings?.data });
+ *   status({ copied: settings !== undefined });
+ * }
+ */
 export interface Context<Spec = unknown> {
   /** The resource's spec, as the handler's schema gives it. */
   spec: Spec;
+  /** The whole resource, as this run's own copy. Integers beyond 2^53 are bigints. */
   object: KubeObject;
+  /** The resource's name. */
   name: string;
   /** Undefined for a cluster-scoped resource. */
   namespace: string | undefined;
   /** The watch's `vars`; when finalizing, the finalizer's over them. */
   vars: Record<string, unknown>;
+  /** Why this run happens. */
   reasons: readonly Reason[];
+  /** Puts the resource and the run on each line. */
   log: Logger;
   /** Aborts on a timeout, at shutdown and when leadership is lost. */
   signal: AbortSignal;
@@ -55,6 +80,7 @@ export interface Context<Spec = unknown> {
   create<A extends string, K extends string>(manifest: Sent<A, K>): Promise<Stored<A, K>>;
   /** Resolves to undefined when there is no such object. */
   get<A extends string, K extends string>(ref: Named<A, K>): Promise<Stored<A, K> | undefined>;
+  /** Reads all pages. */
   list<A extends string, K extends string>(query: Typed<A, K> & ListOptions): Promise<Stored<A, K>[]>;
   /** A JSON merge patch, unless the options say otherwise. */
   patch<A extends string, K extends string>(
@@ -66,6 +92,15 @@ export interface Context<Spec = unknown> {
   delete(ref: ObjectRef, options?: DeleteOptions): Promise<boolean>;
   /** The path of a kubeconfig that gives a subprocess this run's access. */
   kubeconfig(): Promise<string>;
+  /**
+   * A `KubeConfig` of @kubernetes/client-node with this run's access: what it creates is owned, and it stops working
+   * when the run ends. The package is loaded at the first call.
+   *
+   * @example
+   * const core = (await kubeConfig()).makeApiClient(CoreV1Api);
+   * const { items } = await core.listNamespacedPod({ namespace: "shop" });
+   */
+  kubeConfig(): Promise<KubeConfig>;
 
   /** Merges fields into the resource's status when the run ends, however it ends. `null` removes a field. */
   status(fields: Record<string, unknown>): void;

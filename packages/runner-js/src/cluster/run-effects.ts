@@ -1,73 +1,58 @@
 import { hash } from "node:crypto";
 import {
   type ApplyOptions,
-  type Client,
   type DeleteOptions,
   type KubeObject,
   type LogFields,
   type Manifest,
   type ObjectRef,
   type PatchOptions,
-  type Run,
   type RunEvent,
-  refOf,
   stringifyJson,
   type TypeRef,
 } from "@coxswain/core";
+import { idOf, type KubeConfig, loadKubeConfig, refOf } from "@coxswain/core/objects";
 import type { Applied, ListOptions } from "../api/context.ts";
-import type { Draft, Effects, Level } from "../invoke/invocation.ts";
+import type { Draft, Level, MaskingEffects } from "../invoke/invocation.ts";
+import type { HandlerRun } from "./handler-run.ts";
+import type { Inventory } from "./inventory.ts";
 
-/** The part of a run that handlers use, so that a unit test can stand in for it. */
-export type HandlerRun = Omit<
-  Run,
-  "client" | "id" | "kubeConfig" | "mask" | "maskDeep" | "verbatim" | "stepStarted"
-> & {
-  client: Pick<Client, "get" | "list" | "create" | "apply" | "patch" | "delete" | "namespace"> & {
-    discovery: { byKind(type: TypeRef): Promise<{ namespaced: boolean }> };
-  };
-};
-
-/** By identity: the manifest that was last applied, and the object that came of it. */
+/** By `idOf`: the manifest that was last applied, and the object that came of it. */
 export type AppliedState = Map<string, { digest: string; uid?: string; version?: string }>;
 
-/** The same for all versions of a kind. */
-export function identityOf({ apiVersion, kind, namespace = "", name }: ObjectRef): string {
-  return [apiVersion.replace(/\/?[^/]*$/, ""), kind, namespace, name].join("/");
-}
-
 /** Carries out what a handler asks for in one run. */
-export class RunEffects implements Effects {
-  /** All that this run tried to apply, since a request that failed may still have been carried out. */
-  readonly applied = new Map<string, ObjectRef>();
-  readonly state: AppliedState = new Map();
-  #hasSubprocess = false;
+export class RunEffects implements MaskingEffects {
+  readonly #state: AppliedState = new Map();
+  #hasOtherClient = false;
 
   constructor(
     private readonly run: HandlerRun,
     private readonly earlier: AppliedState,
+    private readonly inventory?: Inventory,
   ) {}
 
   async apply(draft: Draft, options?: ApplyOptions): Promise<Applied> {
     const started = performance.now();
     const manifest = this.#complete(draft);
     const ref = await this.#locate(refOf(manifest));
-    const identity = identityOf(ref);
+    const id = idOf(ref);
     const digest = hash("sha256", stringifyJson([manifest, options]), "base64");
-    const last = this.state.get(identity) ?? this.earlier.get(identity);
+    const last = this.#state.get(id) ?? this.earlier.get(id);
     const watched = this.run.watchedVersion(ref);
     const report = (result: "ok" | "changed" | "skipped" | "failed") =>
       this.run.step({ name: `apply ${ref.kind}`, duration: performance.now() - started, result });
-    this.applied.set(identity, ref);
+    this.inventory?.add(ref);
 
     // The same manifest gave this very version, and any later change starts another run.
-    if (last?.uid && last.digest === digest && last.version === watched && !this.#hasSubprocess) {
-      this.state.set(identity, last);
+    if (last?.uid && last.digest === digest && last.version === watched && !this.#hasOtherClient) {
+      this.#state.set(id, last);
       report("skipped");
       return { ...ref, uid: last.uid };
     }
     const sent = { digest };
-    this.earlier.delete(identity);
-    this.state.set(identity, sent);
+    this.earlier.delete(id);
+    this.#state.set(id, sent);
+    this.run.stepStarted(`apply ${ref.kind}`);
     try {
       const { uid, resourceVersion: version } = (await this.run.client.apply(manifest, options)).metadata;
       Object.assign(sent, { uid, version });
@@ -101,9 +86,15 @@ export class RunEffects implements Effects {
   }
 
   kubeconfig(): Promise<string> {
-    this.#hasSubprocess = true;
+    this.#hasOtherClient = true;
     return this.run.kubeconfig();
   }
+
+  async kubeConfig(): Promise<KubeConfig> {
+    return loadKubeConfig(await this.kubeconfig());
+  }
+
+  readonly mask = (text: string): string => this.run.mask(text);
 
   log(level: Level, message: string, fields?: LogFields): void {
     this.run.log[level](message, fields);
@@ -118,9 +109,9 @@ export class RunEffects implements Effects {
     request.catch(() => {});
   }
 
-  /** What the next run may rely on. A subprocess may have changed anything, and the watch may not show it yet. */
+  /** What the next run may rely on. Another client may have changed anything, and the watch may not show it yet. */
   certainState(): AppliedState {
-    return this.#hasSubprocess ? new Map() : this.state;
+    return this.#hasOtherClient ? new Map() : this.#state;
   }
 
   /** A name that is given as undefined is a mistake, and stays one. */
@@ -143,8 +134,8 @@ export class RunEffects implements Effects {
   /** The watch may show this run's own change only later, so it cannot be asked. */
   async #willChange(given: ObjectRef): Promise<ObjectRef> {
     const ref = await this.#locate(given);
-    this.state.delete(identityOf(ref));
-    this.earlier.delete(identityOf(ref));
+    this.#state.delete(idOf(ref));
+    this.earlier.delete(idOf(ref));
     return ref;
   }
 }

@@ -1,7 +1,8 @@
 import type { LogFields, Logger } from "@coxswain/core";
+import { joinMergePatches } from "@coxswain/core/objects";
 import type { Context } from "../api/context.ts";
 import { type Effects, type Invocation, type Level, REQUESTS, type Result } from "./invocation.ts";
-import { merge } from "./merge.ts";
+import { checkDepth } from "./plain-data.ts";
 
 type Requests = Pick<Context, (typeof REQUESTS)[number]>;
 
@@ -42,17 +43,18 @@ export function createContext({ object, reasons, vars }: Invocation, effects: Ef
     vars,
     reasons,
     signal,
-    log: loggerOf(effects),
+    log: createLogger(effects),
     ...(requests as Requests),
     status(fields) {
-      result.status = merge(result.status, fields, "keep") as Result["status"];
+      checkDepth(fields);
+      result.status = joinMergePatches(result.status, fields) as Result["status"];
     },
     condition(type, status, { reason, message } = {}) {
       const text = status === "Unknown" ? status : status ? "True" : "False";
-      reason ??= { True: type, False: `Not${type}`, Unknown: "Unknown" }[text];
+      const defaultReason = { True: type, False: `Not${type}`, Unknown: "Unknown" }[text];
       result.conditions = [
         ...result.conditions.filter((other) => other.type !== type),
-        { type, status: text, reason, message },
+        { type, status: text, reason: reason ?? defaultReason, message },
       ];
     },
     event: (type, reason, message) => effects.event({ type, reason, message }),
@@ -61,9 +63,9 @@ export function createContext({ object, reasons, vars }: Invocation, effects: Ef
   return { context, result, pending };
 }
 
-function loggerOf(effects: Effects, bound?: LogFields): Logger {
+function createLogger(effects: Effects, bound?: LogFields): Logger {
   const at = (level: Level) => (message: string, fields?: LogFields) =>
     effects.log(level, String(message), { ...bound, ...fields });
-  const child = (fields: LogFields) => loggerOf(effects, { ...bound, ...fields });
+  const child = (fields: LogFields) => createLogger(effects, { ...bound, ...fields });
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error"), child };
 }

@@ -9,6 +9,15 @@ const OWN_CODE = (basename(here) === "invoke" ? dirname(here) : here) + sep;
 
 /** An error's message, its causes, and the innermost line of the project's code in its stack. */
 export function describeError(error: unknown): string {
+  try {
+    return describe(error);
+  } catch {
+    // Anything can be thrown, such as an error whose getters throw in turn.
+    return "a value was thrown that cannot be shown";
+  }
+}
+
+function describe(error: unknown): string {
   if (!(error instanceof Error)) return typeof error === "string" ? error : inspect(error);
   const cause = error.cause instanceof Error && !error.message.includes(error.cause.message) && error.cause.message;
   const message = (error.message || error.name) + (cause ? `: ${cause}` : "");

@@ -1,13 +1,19 @@
 import type { Logger } from "@coxswain/core";
 import type { Handler } from "../api/handler.ts";
 import { traitsOf } from "../load/check-handler.ts";
+import type { InlineConsole } from "./inline-console.ts";
 import { type Executor, failed } from "./invocation.ts";
 import { invoke } from "./invoke.ts";
-import { ABANDONED, type Patience, unlessAbandoned } from "./patience.ts";
+import { ABANDONED, type TimeLimits, unlessAbandoned } from "./time-limits.ts";
 
 /** Runs a handler in the operator's own thread, and warns when that thread was blocked during a run. */
-export function inlineExecutor(handler: Handler, log: Logger, patience: Patience): Executor {
-  const period = patience.lagging / 3;
+export function createInlineExecutor(
+  handler: Handler,
+  log: Logger,
+  limits: TimeLimits,
+  output?: InlineConsole,
+): Executor {
+  const period = limits.lagging / 3;
   let active = 0;
   let hasRun = false;
   let lastTick = performance.now();
@@ -29,9 +35,9 @@ export function inlineExecutor(handler: Handler, log: Logger, patience: Patience
       active++;
       hasRun = true;
       // In a thread, each run has its own copy.
-      const work = invoke(handler, { ...invocation, vars: structuredClone(invocation.vars) }, effects, signal);
-      const result = await unlessAbandoned(work, signal, patience.cancelled);
-      active--;
+      const call = () => invoke(handler, { ...invocation, vars: structuredClone(invocation.vars) }, effects, signal);
+      const work = output ? output.during(effects.mask, call) : call();
+      const result = await unlessAbandoned(work, signal, limits.cancelled).finally(() => active--);
       return result ?? failed(ABANDONED);
     },
     close: () => clearInterval(monitor),

@@ -11,10 +11,11 @@ import type {
   RunEvent,
   TypeRef,
 } from "@coxswain/core";
+import type { KubeConfig } from "@coxswain/core/objects";
 import type { Applied, ListOptions } from "../api/context.ts";
+import type { Mask } from "./masked-output.ts";
 
-// Everything here can be sent to another thread.
-
+/** What one call of a handler is about. Like its `Result`, it can be sent to another thread. */
 export interface Invocation {
   object: KubeObject;
   finalizing: boolean;
@@ -34,13 +35,20 @@ export interface Effects {
   patch(ref: ObjectRef, patch: object, options?: PatchOptions): Promise<KubeObject>;
   delete(ref: ObjectRef, options?: DeleteOptions): Promise<boolean>;
   kubeconfig(): Promise<string>;
+  kubeConfig(): Promise<KubeConfig>;
   log(level: Level, message: string, fields?: LogFields): void;
   event(event: RunEvent): void;
   /** Given the promise that the handler holds, just before it rejects. */
   onFailedRequest?(request: Promise<unknown>): void;
 }
 
-export const REQUESTS = ["apply", "create", "get", "list", "patch", "delete", "kubeconfig"] as const;
+/** The effects on the operator's side, where the run's Secrets are known. */
+export interface MaskingEffects extends Effects {
+  mask: Mask;
+}
+
+/** The effects that a run waits for. */
+export const REQUESTS = ["apply", "create", "get", "list", "patch", "delete", "kubeconfig", "kubeConfig"] as const;
 
 export interface Result {
   failure?: { message: string; permanent: boolean };
@@ -55,10 +63,10 @@ export interface Traits {
   finalizes: boolean;
 }
 
-/** Where a handler runs: in the operator's thread, or in one of its own. */
+/** Where a handler runs: in the operator's thread, or in a worker thread. */
 export interface Executor {
   traits: Traits;
-  execute(invocation: Invocation, effects: Effects, signal: AbortSignal): Promise<Result>;
+  execute(invocation: Invocation, effects: MaskingEffects, signal: AbortSignal): Promise<Result>;
   close(): Promise<void> | void;
 }
 

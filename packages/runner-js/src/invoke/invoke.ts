@@ -4,7 +4,7 @@ import { createContext } from "./create-context.ts";
 import { describeError } from "./describe-error.ts";
 import type { Effects, Invocation, Result } from "./invocation.ts";
 
-/** Calls a handler once. It never rejects, and resolves only when the handler's requests have ended too. */
+/** Calls a handler once. It resolves only when the handler's requests have ended too. */
 export async function invoke(
   handler: Handler,
   invocation: Invocation,

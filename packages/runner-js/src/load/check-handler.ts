@@ -4,7 +4,7 @@ import type { Traits } from "../invoke/invocation.ts";
 const KEYS = ["spec", "prune", "reconcile", "finalize"];
 
 /** What keeps a value from being a handler, if anything. */
-export function flawOf(value: unknown): string | undefined {
+export function findFlaw(value: unknown): string | undefined {
   const handler = value as Partial<Record<keyof Handler, unknown>> | undefined;
   if (typeof handler?.reconcile !== "function") return "expected defineHandler({ reconcile })";
   if (handler.finalize !== undefined && typeof handler.finalize !== "function")

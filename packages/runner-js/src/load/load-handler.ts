@@ -1,21 +1,39 @@
+import type { TransformOptions } from "jiti";
 import type { Handler } from "../api/handler.ts";
 import * as api from "../api/index.ts";
 import { describeError } from "../invoke/describe-error.ts";
-import { flawOf } from "./check-handler.ts";
+import { findFlaw } from "./check-handler.ts";
+import { compile } from "./compile.ts";
 
-/** Imports a file's default export, as it is on disk now, and compiles TypeScript on the way. */
-export async function loadHandler(file: string): Promise<Handler> {
-  // The entry of jiti that a bundler can follow.
-  const { createJiti } = await import("jiti/static");
-  // A project need not have this package installed.
-  const virtualModules = { "@coxswain/runner-js": api };
-  const jiti = createJiti(file, { virtualModules, tsconfigPaths: true, fsCache: false, moduleCache: false });
+const CONSOLE = "coxswain:console";
+
+/**
+ * Imports a file's default export, as it is on disk now, and compiles TypeScript on the way. With `openConsole`, the
+ * compiled files get its result in place of the global `console`.
+ */
+export async function loadHandler(file: string, openConsole?: () => Console): Promise<Handler> {
+  const { createJiti } = await import("jiti");
+  const jiti = createJiti(file, {
+    // A project need not have this package installed.
+    virtualModules: { "@coxswain/runner-js": api, [CONSOLE]: { openConsole } },
+    transform: (options) => ({ code: openConsole ? bindConsole(compile(options), options) : compile(options) }),
+    tsconfigPaths: true,
+    fsCache: false,
+    moduleCache: false,
+  });
   const handler = await jiti.import(file, { default: true }).catch((error: unknown) => {
     throw new Error(`${file} failed to load: ${explain(error)}`);
   });
-  const flaw = flawOf(handler);
+  const flaw = findFlaw(handler);
   if (flaw) throw new Error(`${file} has the wrong default export: ${flaw}`);
   return handler as Handler;
+}
+
+/** It adds no line, so that those in a stack stay right. */
+function bindConsole(code: string, { async }: TransformOptions): string {
+  if (!/\bconsole\b/.test(code)) return code;
+  const body = code.replace(/^#!/, "//");
+  return `return (${async ? "async " : ""}(console) => {${body}\n})(require("${CONSOLE}").openConsole());`;
 }
 
 /** The compiler gives the place on a line of its own, and Node lists the importers of a missing module. */

@@ -10,18 +10,20 @@ import {
   refOf,
   type TypeRef,
 } from "@coxswain/core";
-import { identityOf } from "../cluster/run-effects.ts";
-import { merge } from "../invoke/merge.ts";
+import { applyMergePatch, idOf, joinMergePatches } from "@coxswain/core/objects";
 
 const CLUSTER_SCOPED =
   /^(Cluster.*|Namespace|Node|PersistentVolume|CustomResourceDefinition|(Ingress|Priority|Runtime|Storage)Class|.*WebhookConfiguration|ValidatingAdmissionPolicy.*)$/;
-const cannot = (what: string) =>
+const needsServer = (what: string) =>
   new Error(`${what} needs a real API server: use ControlPlane of @coxswain/core/testing`);
 
 /** Objects in memory. It neither validates nor defaults them, and `apply` replaces all but status and metadata. */
 export class FakeClient {
   readonly objects = new Map<string, KubeObject>();
-  readonly discovery = { byKind: async ({ kind }: TypeRef) => ({ namespaced: !CLUSTER_SCOPED.test(kind) }) };
+  readonly discovery = {
+    byKind: async ({ kind }: TypeRef) => ({ namespaced: !CLUSTER_SCOPED.test(kind) }),
+    forget() {},
+  };
   readonly namespace: string;
   #version = 0;
 
@@ -31,7 +33,7 @@ export class FakeClient {
   ) {
     this.namespace = owner.metadata.namespace ?? "default";
     for (const manifest of existing) this.#store(manifest);
-    this.objects.set(identityOf(refOf(owner)), structuredClone(owner));
+    this.objects.set(idOf(refOf(owner)), structuredClone(owner));
   }
 
   async get<T>(ref: ObjectRef): Promise<T | undefined> {
@@ -39,7 +41,7 @@ export class FakeClient {
   }
 
   async list<T>({ apiVersion, kind, namespace, labelSelector = {}, fieldSelector }: ListQuery): Promise<T[]> {
-    if (fieldSelector || typeof labelSelector === "string") throw cannot("a selector in text");
+    if (fieldSelector || typeof labelSelector === "string") throw needsServer("a selector in text");
     const matches = [...this.objects.values()].filter(
       (object) =>
         object.apiVersion === apiVersion &&
@@ -65,26 +67,34 @@ export class FakeClient {
       metadata: isOwned ? { ownerReferences } : {},
       status: undefined,
     };
-    return this.#store(merge({ metadata, ...(status ? { status } : {}) }, manifest, "remove") as Manifest) as T;
+    return this.#store(applyMergePatch({ metadata, ...(status ? { status } : {}) }, manifest) as Manifest) as T;
   }
 
   async patch<T>(ref: ObjectRef, patch: unknown, { type = "merge" }: PatchOptions = {}): Promise<T> {
-    if (type !== "merge") throw cannot(`a ${type} patch`);
+    if (type !== "merge") throw needsServer(`a ${type} patch`);
     const object = this.#find(ref);
     if (!object) throw new ApiError(404, "NotFound", `${ref.kind} "${ref.name}" not found`);
-    return this.#store(merge(object, patch, "remove") as Manifest) as T;
+    return this.#store(applyMergePatch(object, patch) as Manifest) as T;
   }
 
   async delete(ref: ObjectRef): Promise<boolean> {
-    return this.objects.delete(identityOf(this.#place(ref)));
+    return this.objects.delete(idOf(this.#place(ref)));
+  }
+
+  async replace<T>(manifest: Manifest): Promise<T> {
+    return this.#store(manifest) as T;
+  }
+
+  async request(): Promise<never> {
+    throw needsServer("a request by path");
   }
 
   async kubeconfig(): Promise<string> {
-    throw cannot("a kubeconfig");
+    throw needsServer("a kubeconfig");
   }
 
   #find(ref: ObjectRef): KubeObject | undefined {
-    return this.objects.get(identityOf(this.#place(ref)));
+    return this.objects.get(idOf(this.#place(ref)));
   }
 
   #place(ref: ObjectRef): ObjectRef {
@@ -95,9 +105,9 @@ export class FakeClient {
     const ref = this.#place(refOf(manifest));
     const given = { uid: manifest.metadata.uid ?? randomUUID(), resourceVersion: String(++this.#version) };
     const object = structuredClone(
-      merge(manifest, { metadata: { ...given, namespace: ref.namespace } }, "keep"),
+      joinMergePatches(manifest, { metadata: { ...given, namespace: ref.namespace } }),
     ) as KubeObject;
-    this.objects.set(identityOf(ref), object);
+    this.objects.set(idOf(ref), object);
     return structuredClone(object);
   }
 }

@@ -1,0 +1,132 @@
+import type { KubeObject, ObjectRef, TypeRef } from "@coxswain/core";
+import { groupOf, isApiError, isOwnedBy, refOf } from "@coxswain/core/objects";
+import type { HandlerRun } from "./handler-run.ts";
+import type { Inventory } from "./inventory.ts";
+import { type Item, toItem } from "./inventory-format.ts";
+
+const AT_ONCE = 8;
+const MOST_PINNED_ATTEMPTS = 3;
+const OWNER_NAME = "operator-sdk/primary-resource";
+const OWNER_TYPE = "operator-sdk/primary-resource-type";
+
+/**
+ * Prunes what earlier runs applied and this one did not. An object that cannot be pruned stays in the inventory and
+ * holds up no other; the first such error is thrown at the end.
+ */
+export async function pruneLeftovers(inventory: Inventory, run: HandlerRun): Promise<void> {
+  const finder = new Finder(run.client);
+  const leftovers = inventory.leftovers().values();
+  const errors: unknown[] = [];
+  const work = async () => {
+    for (const item of leftovers) {
+      try {
+        run.signal.throwIfAborted();
+        const ref = await finder.find(item);
+        if (ref) await prune(ref, run);
+        inventory.remove(item);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  if (errors.length > 0) throw errors[0];
+}
+
+/** Finds where recorded objects are now, and asks each question once. */
+class Finder {
+  readonly #versions = new Map<string, Promise<string | undefined>>();
+  readonly #names = new Map<string, Promise<Map<string, string>>>();
+
+  constructor(private readonly client: HandlerRun["client"]) {}
+
+  /** Undefined when the object is known to be gone. */
+  async find(item: Item): Promise<ObjectRef | undefined> {
+    const { kind, namespace } = item;
+    const type = `${item.apiVersion} ${kind}`;
+    const apiVersion = await once(this.#versions, type, () => this.#findServedVersion(item));
+    if (!apiVersion) return undefined;
+    const listNames = () =>
+      once(this.#names, `${type} ${namespace}`, () => this.#list({ apiVersion, kind }, namespace));
+    const name = item.name ?? (await listNames()).get(item.digest);
+    return name === undefined ? undefined : { apiVersion, kind, namespace, name };
+  }
+
+  /** A version that is no longer served answers as if the object were gone, so discovery is asked afresh. */
+  async #findServedVersion({ apiVersion: recorded, kind }: TypeRef): Promise<string | undefined> {
+    const { client } = this;
+    const serves = (apiVersion: string) => {
+      client.discovery.forget(apiVersion);
+      return unlessMissing(client.discovery.byKind({ apiVersion, kind }));
+    };
+    if (await serves(recorded)) return recorded;
+    if (!groupOf(recorded)) return undefined;
+    const path = `/apis/${encodeURIComponent(groupOf(recorded))}`;
+    const group = await unlessMissing(
+      client.request<{ versions: { groupVersion: string }[] }>({ method: "GET", path }),
+    );
+    for (const { groupVersion } of group?.versions ?? []) if (await serves(groupVersion)) return groupVersion;
+    return undefined;
+  }
+
+  /** The names of a kind's objects, by digest. */
+  async #list(type: TypeRef, namespace: string | undefined): Promise<Map<string, string>> {
+    const objects = await this.client.list({ ...type, namespace });
+    return new Map(objects.map((object) => [toItem(refOf(object)).digest, object.metadata.name]));
+  }
+}
+
+/** Deletes an object that is the resource's alone, and leaves a shared one to its other owners. */
+async function prune(ref: ObjectRef, { client, object: resource, log, step, stepStarted }: HandlerRun): Promise<void> {
+  const name = `prune ${ref.kind}`;
+  for (let attempt = 1; ; attempt++) {
+    const object = await client.get(ref);
+    if (!object || !isOwnedBy(object, resource) || isKept(object)) return;
+    const { uid, resourceVersion } = object.metadata;
+    const withoutMark = markRemovalOf(object, resource);
+    const started = performance.now();
+    stepStarted(name);
+    try {
+      // The version guards against an owner who comes just now. An object that never rests must still go in the end.
+      const preconditions = attempt > MOST_PINNED_ATTEMPTS ? { uid } : { uid, resourceVersion };
+      if (withoutMark) await client.patch(ref, { metadata: { resourceVersion, ...withoutMark } });
+      else await client.delete(ref, { preconditions });
+      step({ name, duration: performance.now() - started, result: "changed" });
+      log.info(withoutMark ? `left ${ref.kind} ${ref.name} to its other owners` : `pruned ${ref.kind} ${ref.name}`);
+      return;
+    } catch (error) {
+      const isRetried = isApiError(error, 404, 409) && attempt <= MOST_PINNED_ATTEMPTS;
+      step({ name, duration: performance.now() - started, result: isRetried ? "skipped" : "failed" });
+      if (!isRetried) throw error;
+    }
+  }
+}
+
+function isKept({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.["helm.sh/resource-policy"]?.trim().toLowerCase() === "keep";
+}
+
+/**
+ * The patch of the metadata that takes the resource's marks off an object, so that the last owner can prune it.
+ * Undefined when there is no other owner.
+ */
+function markRemovalOf(object: KubeObject, resource: KubeObject): object | undefined {
+  const { ownerReferences = [], annotations = {} } = object.metadata;
+  const others = ownerReferences.filter(({ uid }) => uid !== resource.metadata.uid);
+  const isOwnAnnotation = isOwnedBy({ ...object, metadata: { ...object.metadata, ownerReferences: [] } }, resource);
+  if (others.length === 0 && (isOwnAnnotation || !annotations[OWNER_NAME])) return undefined;
+  return {
+    ownerReferences: others,
+    ...(isOwnAnnotation && { annotations: { [OWNER_NAME]: null, [OWNER_TYPE]: null } }),
+  };
+}
+
+function once<T>(known: Map<string, T>, key: string, make: () => T): T {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
+}
+
+function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error) => (isApiError(error, 404) ? undefined : Promise.reject(error)));
+}

@@ -1,0 +1,147 @@
+import { setImmediate } from "node:timers/promises";
+import type { MessagePort } from "node:worker_threads";
+import { isRecord, loadKubeConfig, messageOf } from "@coxswain/core/objects";
+import type { Handler } from "../../api/handler.ts";
+import { describeError } from "../../invoke/describe-error.ts";
+import { type Effects, failed, REQUESTS } from "../../invoke/invocation.ts";
+import { invoke } from "../../invoke/invoke.ts";
+import { toError, toPlainData } from "../../invoke/plain-data.ts";
+import { traitsOf } from "../../load/check-handler.ts";
+import { loadHandler } from "../../load/load-handler.ts";
+import type { FromThread, Line, ToThread } from "../messages.ts";
+import { SharedState } from "../shared-state.ts";
+import { captureOutput, interceptExit } from "./guard-process.ts";
+import { ModuleCopies } from "./module-copies.ts";
+import { Origin, publishOrigins, runFrom } from "./origin.ts";
+
+type Message<Type> = Extract<ToThread, { type: Type }>;
+
+/** The inside of a thread: it loads handlers, calls them, and passes what they ask for on to the operator. */
+export class HandlerHost {
+  readonly #state: SharedState;
+  readonly #copies = new ModuleCopies();
+  readonly #handlers = new Map<number, Handler>();
+  readonly #runs = new Map<number, { origin: Origin; controller: AbortController }>();
+  readonly #requests = new Map<number, (response: Message<"response">) => void>();
+  #lastRequest = 0;
+  #lastLoad = Promise.resolve();
+
+  constructor(
+    private readonly port: MessagePort,
+    state: SharedArrayBuffer,
+  ) {
+    this.#state = new SharedState(state);
+  }
+
+  serve(): void {
+    publishOrigins(this.#state);
+    captureOutput((line) => this.#sendLine(line));
+    interceptExit((handler, code) => this.#endHandler(handler, code));
+    this.port.on("message", (batch: ToThread[]) => {
+      for (const message of batch) this.#receive(message);
+    });
+    // What was lost is unknown, and runs would wait for it for ever.
+    this.port.on("messageerror", () => process.exit(1));
+  }
+
+  #receive(message: ToThread): void {
+    if (message.type === "run") {
+      const origin = new Origin(message.handler);
+      void runFrom(origin, () => this.#run(message, origin));
+    } else if (message.type === "response") {
+      this.#requests.get(message.request)?.(message);
+      this.#requests.delete(message.request);
+    } else if (message.type === "load") {
+      // One at a time, since each renews the modules that the next may share with it.
+      this.#lastLoad = this.#lastLoad.then(() => runFrom(new Origin(message.handler), () => this.#load(message)));
+    } else if (message.type === "cancel") this.#cancel(message.run, toError(message.error));
+    else this.#send({ type: "pong" });
+  }
+
+  async #load({ handler: id, file, projectFiles }: Message<"load">): Promise<void> {
+    await setImmediate();
+    try {
+      const handler = await this.#state.whileLoading(() => {
+        this.#copies.renew(id, projectFiles);
+        return loadHandler(file);
+      });
+      this.#handlers.set(id, handler);
+      this.#send({ type: "loaded", handler: id, traits: traitsOf(handler) });
+    } catch (error) {
+      this.#send({ type: "unloadable", handler: id, message: messageOf(error) });
+    }
+  }
+
+  async #run({ run, handler, invocation }: Message<"run">, origin: Origin): Promise<void> {
+    const controller = new AbortController();
+    this.#runs.set(run, { origin, controller });
+    if (isAboutSecrets(invocation.object)) origin.addSecrets(invocation.object);
+    try {
+      // A turn for each run of a batch, so that one which blocks at once leaves the later ones free to go elsewhere.
+      await setImmediate();
+      if (!this.#state.beginRun(run)) return;
+      const effects = this.#createEffects(run, origin);
+      const result = await invoke(this.#handlers.get(handler) as Handler, invocation, effects, controller.signal);
+      this.#send({ type: "result", run, result: toPlainData(result) });
+    } catch (error) {
+      this.#send({ type: "result", run, result: failed(describeError(error)) });
+    } finally {
+      this.#runs.delete(run);
+    }
+  }
+
+  #cancel(run: number, reason: Error): void {
+    const found = this.#runs.get(run);
+    // The signal's listeners are the handler's code, so they need their origin.
+    if (found) void runFrom(found.origin, () => setImmediate().then(() => found.controller.abort(reason)));
+  }
+
+  #endHandler(handler: number, code: number): boolean {
+    if ([...this.#handlers.keys()].every((other) => other === handler)) return false;
+    this.#send({ type: "exit", handler, code });
+    for (const [run, { origin }] of this.#runs) {
+      if (origin.handler === handler) this.#cancel(run, new Error("the handler has exited"));
+    }
+    return true;
+  }
+
+  #createEffects(run: number, origin: Origin): Effects {
+    const request = async (effect: (typeof REQUESTS)[number], given: unknown[]) => {
+      const args = given.map(toPlainData);
+      const holdsSecrets = isAboutSecrets(args[0]);
+      if (holdsSecrets) for (const argument of args) origin.addSecrets(argument);
+      const id = ++this.#lastRequest;
+      this.#send({ type: "request", run, request: id, effect, args });
+      const { value, error } = await new Promise<Message<"response">>((resolve) => this.#requests.set(id, resolve));
+      if (error) throw toError(error);
+      if (holdsSecrets) origin.addSecrets(value);
+      return value;
+    };
+    const effects: Record<string, unknown> = {};
+    for (const effect of REQUESTS) effects[effect] = (...args: unknown[]) => request(effect, args);
+    for (const effect of ["log", "event"] as const) {
+      effects[effect] = (...args: unknown[]) =>
+        this.#sendLine({ type: "notice", run, effect, args: args.map(toPlainData) });
+    }
+    // A KubeConfig cannot be sent, so it is made here.
+    effects.kubeConfig = async () => {
+      const file = (await request("kubeconfig", [])) as string;
+      return this.#state.whileLoading(() => loadKubeConfig(file));
+    };
+    return effects as unknown as Effects;
+  }
+
+  #sendLine(line: Line): void {
+    this.#send(line);
+    this.#state.countLineSent();
+  }
+
+  #send(message: FromThread): void {
+    this.port.postMessage(message);
+  }
+}
+
+/** Takes an object, a reference or a query. */
+function isAboutSecrets(value: unknown): boolean {
+  return isRecord(value) && value.kind === "Secret" && value.apiVersion === "v1";
+}

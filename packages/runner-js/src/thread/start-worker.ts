@@ -1,0 +1,12 @@
+import { Worker, type WorkerOptions } from "node:worker_threads";
+import type { ThreadJob } from "./messages.ts";
+
+export function startWorker(workerData: ThreadJob, options?: WorkerOptions): Worker {
+  // A bundle that holds this package needs `handler-thread.js` beside it.
+  return new Worker(new URL("./handler-thread.js", import.meta.url), {
+    ...options,
+    workerData,
+    // V8 would otherwise take 48 MB for each thread's short-lived objects.
+    resourceLimits: { maxYoungGenerationSizeMb: 3 },
+  });
+}

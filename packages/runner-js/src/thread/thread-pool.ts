@@ -1,0 +1,66 @@
+import type { Environment } from "@coxswain/core";
+import { type Executor, failed, type Invocation, type MaskingEffects, type Traits } from "../invoke/invocation.ts";
+import { type TimeLimits, unlessAbandoned } from "../invoke/time-limits.ts";
+import { NOT_BEGUN, Thread, type ThreadedHandler } from "./thread.ts";
+
+/**
+ * The threads of one operator. A thread takes 10 MB before it has loaded a package, so handlers share one. A handler
+ * that has disturbed it gets its own from then on, and the others go on in a new shared one.
+ */
+export class ThreadPool {
+  readonly #threads = new Set<Thread>();
+  /** The threads in service. */
+  readonly #assigned = new Map<ThreadedHandler | "shared", Thread>();
+  #lastHandler = 0;
+
+  constructor(
+    private readonly env: Environment,
+    private readonly limits: TimeLimits,
+  ) {}
+
+  /** Loads a handler, and rejects when it cannot be loaded. */
+  async add(given: Omit<ThreadedHandler, "id">): Promise<Executor> {
+    const handler = { ...given, id: ++this.#lastHandler };
+    const { traits } = await this.#load(handler);
+    return {
+      traits,
+      execute: (invocation, effects, signal) => this.#execute(handler, invocation, effects, signal),
+      close: () => this.#remove(handler),
+    };
+  }
+
+  async #execute(handler: ThreadedHandler, invocation: Invocation, effects: MaskingEffects, signal: AbortSignal) {
+    for (;;) {
+      const loaded = await unlessAbandoned(this.#load(handler), signal, 0);
+      if (!loaded || signal.aborted) return failed("cancelled before the handler began");
+      const result = await loaded.thread.execute(handler, invocation, effects, signal);
+      if (result !== NOT_BEGUN) return result;
+    }
+  }
+
+  async #load(handler: ThreadedHandler): Promise<{ thread: Thread; traits: Traits }> {
+    for (;;) {
+      const thread = this.#assignThread(handler.needsOwnThread ? handler : "shared");
+      const traits = await thread.load(handler);
+      if (traits instanceof Error) throw traits;
+      if (traits !== NOT_BEGUN) return { thread, traits };
+    }
+  }
+
+  #assignThread(user: ThreadedHandler | "shared"): Thread {
+    const assigned = this.#assigned.get(user);
+    if (assigned && !assigned.isRetired) return assigned;
+    const thread = new Thread(this.env, this.limits);
+    this.#assigned.set(user, thread);
+    this.#threads.add(thread);
+    void thread.ended.then(() => this.#threads.delete(thread));
+    return thread;
+  }
+
+  async #remove(handler: ThreadedHandler): Promise<void> {
+    const ending: Promise<unknown>[] = [];
+    for (const thread of this.#threads) if (thread.remove(handler, "the operator stopped")) ending.push(thread.ended);
+    // A thread that waits in a synchronous call ends only when that does.
+    await unlessAbandoned(Promise.all(ending), AbortSignal.abort(), this.limits.cancelled);
+  }
+}
