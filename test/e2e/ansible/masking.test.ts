@@ -81,7 +81,8 @@ test("no form of a Secret's value reaches the log, a condition, an Event, the hi
 
 const files = {
   "playbook.yml": "- { name: Install galaxy, hosts: localhost, roles: [galaxy-web] }",
-  "roles/galaxy-db/tasks/main.yml": "- name: galaxy\n  debug: { msg: done }",
+  "roles/galaxy-db/tasks/main.yml": "- name: galaxy\n  debug: { msg: done }\n- import_tasks: json.yml",
+  "roles/galaxy-db/tasks/json.yml": JSON.stringify([{ name: "Move galaxy to {{ user }}", debug: {} }], null, 2),
   "roles/galaxy-web/handlers/main.yml": "- name: Restart galaxy\n  debug: { msg: done }",
   "roles/galaxy-web/tasks/galaxy.yml": `- name: "{{ user }}"\n  debug: { msg: "{{ user }}" }\n  vars: { name2: galaxy }`,
   "roles/galaxy-web/tasks/main.yml": `
@@ -117,7 +118,8 @@ describe.each(["bin", "ansible-newest/bin"])("a Secret of common words, on the A
 
   test("leaves the names of tasks as the project spells them, and is masked where it was put in", () => {
     const names = [`Add ${STARS} to galaxy as ${STARS}`, "include_tasks", STARS, "include_role", "galaxy"];
-    names.push("Restart galaxy", "Write tasks", "include_tasks", `Greet ${STARS}`, "Render galaxy's page");
+    names.push(`Move galaxy to ${STARS}`, "Restart galaxy");
+    names.push("Write tasks", "include_tasks", `Greet ${STARS}`, "Render galaxy's page");
     expect(run.steps.map(({ name }) => name)).toEqual(names);
     expect(run.started.map(({ name }) => name).filter((name) => name !== "meta")).toEqual(names);
     expect(run.lines.filter(({ result }) => result).map(({ message }) => message)).toEqual(names);

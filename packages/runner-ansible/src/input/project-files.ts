@@ -7,7 +7,8 @@ const MAX_PATH = 1024;
 
 /** A task or a play as its file spells it, before any templating. */
 export interface Declaration {
-  line: number;
+  /** Ansible knows no lines in a file that is JSON. */
+  line?: number;
   isPlay: boolean;
   name?: string;
   /** The handlers that it notifies. */
@@ -29,7 +30,7 @@ export class ProjectFiles {
   constructor(dir: string, roots: string[]) {
     this.#dir = dir;
     this.#roots = [...new Set([dir, join(dir, "roles"), ...roots].map((root) => resolve(dir, root)))];
-    const starts = [...this.#roots, ...listFolders(dir).map((name) => `${name}/`)];
+    const starts = [...this.#roots, ...list(dir, "isDirectory").map((name) => `${name}/`)];
     const escaped = starts.map((start) => start.replace(/\W/g, "\\$&"));
     this.pathPattern = new RegExp(`(?:${escaped.join("|")})(?:[\\w./@+-]{0,${MAX_PATH}}[\\w@+-])?`, "g");
   }
@@ -38,10 +39,21 @@ export class ProjectFiles {
     return this.#statOriginal(path) !== undefined;
   }
 
-  hasRole(name: string): boolean {
+  /** The folder of a role, by its plain name, its name in a collection, or its path. */
+  findRole(name: string): string | undefined {
     const [namespace = "", collection = "", role] = name.split(".");
     const inCollection = role ? join("ansible_collections", namespace, collection, "roles", role) : name;
-    return this.#roots.some((root) => this.has(resolve(root, name)) || this.has(join(root, inCollection)));
+    const places = this.#roots.flatMap((root) => [resolve(root, name), join(root, inCollection)]);
+    return places.find((place) => this.has(place));
+  }
+
+  listTaskFiles(role: string): string[] {
+    const dir = this.findRole(role);
+    return dir
+      ? ["tasks", "handlers"].flatMap((folder) =>
+          list(join(dir, folder), "isFile").map((name) => join(dir, folder, name)),
+        )
+      : [];
   }
 
   /** The longest beginning of a path that is the project's, which may be none of it. */
@@ -74,9 +86,9 @@ export class ProjectFiles {
   }
 }
 
-function listFolders(dir: string): string[] {
+function list(dir: string, type: "isFile" | "isDirectory"): string[] {
   try {
-    return readdirSync(dir, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? [entry.name] : []));
+    return readdirSync(dir, { withFileTypes: true }).flatMap((entry) => (entry[type]() ? [entry.name] : []));
   } catch {
     return [];
   }
@@ -86,12 +98,13 @@ function listFolders(dir: string): string[] {
 function parseDeclarations(text: string): Declaration[] {
   const lineCounter = new LineCounter();
   const declarations: Declaration[] = [];
+  const isJson = /^\s*\[\s*\{\s*"/.test(text);
   visit(parseDocument(text, { lineCounter, uniqueKeys: false, schema: "failsafe" }), {
     Seq(_, { items }) {
       for (const item of items.filter(isMap)) {
         const notify = item.get("notify", true);
         declarations.push({
-          line: lineCounter.linePos(item.range?.[0] ?? 0).line,
+          line: isJson ? undefined : lineCounter.linePos(item.range?.[0] ?? 0).line,
           isPlay: item.has("hosts"),
           name: textsOf([item.get("name", true)])[0],
           notify: textsOf(isSeq(notify) ? notify.items : [notify]),

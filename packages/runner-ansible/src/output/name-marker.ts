@@ -38,7 +38,7 @@ export class NameMarker {
 
   /** A role's name, or a file. */
   markIncluded(name: string): string {
-    return this.#isAtRisk(name) && this.#project.hasRole(name) ? this.#run.verbatim(name) : this.markFile(name);
+    return this.#isAtRisk(name) && this.#project.findRole(name) ? this.#run.verbatim(name) : this.markFile(name);
   }
 
   markTask(data: EventData, name = data.task ?? ""): string {
@@ -75,9 +75,13 @@ export class NameMarker {
     return this.#run.mask(text) !== text;
   }
 
-  #findTasks({ task_path = "" }: EventData): Declaration[] {
-    const [, file = "", line] = /^(.*):(\d+)$/s.exec(task_path) ?? [];
-    return this.#read(file).filter((declaration) => declaration.line === Number(line));
+  #findTasks({ task_path, playbook = "", role }: EventData): Declaration[] {
+    const [, file = "", line] = /^(.*):(\d+)$/s.exec(task_path ?? "") ?? [];
+    const atLine = this.#read(file).filter((each) => !each.isPlay && each.line === Number(line));
+    if (atLine.length > 0) return atLine;
+    // For a task in JSON, Ansible gives the first line of its file, or before 2.19 the place of its play.
+    const files = new Set([file, playbook, ...(role ? this.#project.listTaskFiles(role) : [])]);
+    return [...files].flatMap((each) => this.#read(each)).filter((each) => !each.isPlay && each.line === undefined);
   }
 
   #read(file: string): Declaration[] {
@@ -86,9 +90,11 @@ export class NameMarker {
     return declarations;
   }
 
-  /** Marks the parts of `name` that are outside the Jinja of the first template that it can have come from. */
+  /** Marks the parts of `name` that are outside the Jinja of a template that it can have come from. */
   #markLiterals(name: string, templates: string[]): string {
-    for (const template of templates) {
+    // If it may be a template's result as well as another task's plain name, it counts as the result.
+    const hasJinja = (template: string) => Number(STATEMENTS.test(template));
+    for (const template of templates.toSorted((one, other) => hasJinja(other) - hasJinja(one))) {
       // What stands between statements may be left out or repeated.
       const literals = template.split(/\{[%#]/.test(template) ? STATEMENTS : EXPRESSION);
       const values = splitAround(name, literals);
