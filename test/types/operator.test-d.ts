@@ -34,6 +34,11 @@ test("an operator can be disposed of, and explains its resources", () => {
   expectTypeOf<Operator["explain"]>().returns.toEqualTypeOf<Explanation[]>();
 });
 
+test("an observer gets every event, and may be asynchronous", () => {
+  createOperator({ watches: [], runners: [], observe: (heard) => expectTypeOf(heard).toEqualTypeOf<OperatorEvent>() });
+  expectTypeOf(async (_: OperatorEvent) => {}).toExtend<OperatorOptions["observe"]>();
+});
+
 test("an event narrows by its type", () => {
   if (event.type === "run-ended") expectTypeOf(event.result).toEqualTypeOf<"succeeded" | "failed" | "cancelled">();
   if (event.type === "step-ended") expectTypeOf(event.step).toEqualTypeOf<Step>();

@@ -8,10 +8,10 @@ const HANDLER = `export default { async reconcile({ apply, get }) {
   await apply({ apiVersion: "v1", kind: "ServiceAccount", automountServiceAccountToken: false });
 } };`;
 
-test("prints rules under which the operator does all its work, and no more", async () => {
+test.each(["changed", "ignore"])("prints rules for all the work of startup: %s, and no more", async (startup) => {
   const box = await sandbox();
   const { namespace } = box;
-  const watch = { ...box.gvk, handler: "handler.ts", startup: "changed", finalizer: { name: "example.com/last" } };
+  const watch = { ...box.gvk, handler: "handler.ts", startup, finalizer: { name: "example.com/last" } };
   const cwd = project({ "watches.yaml": [watch], "handler.ts": HANDLER });
   const env = { WATCH_NAMESPACE: namespace, OPERATOR_NAME: namespace };
   const admin = await startOperator({ cwd, env });
@@ -21,7 +21,10 @@ test("prints rules under which the operator does all its work, and no more", asy
   await box.reached("a");
   await admin.until("the dependent watch", async () => /verb="watch".*serviceaccounts/.test(await admin.metrics()));
   const { stdout, stderr } = await rbac();
+  const stranger = project({ "watches.yaml": [{ ...watch, group: "other.example.com" }], "handler.ts": "" });
+  const { stdout: others } = await coxswain(["rbac", `--scratch-dir=${admin.scratchDir}`], { cwd: stranger });
   await admin.stop();
+  expect(others).not.toMatch(/secrets|serviceaccounts/);
 
   const roles = parseAllDocuments(stdout).map((document) => document.toJS());
   const verbsOn = (resource: string) => roles[0].rules.find(({ resources }) => resources.includes(resource))?.verbs;
@@ -47,7 +50,7 @@ test("prints rules under which the operator does all its work, and no more", asy
   await box.delete("b");
   await box.gone("b");
   await limited.stop();
-  expect(limited.output()).not.toMatch(/forbidden/i);
+  expect(limited.output()).not.toMatch(/forbidden|RBAC lacks/i);
 });
 
 test("reads saved metrics, and knows triggers and Leases without a run", async () => {

@@ -48,6 +48,19 @@ describe.concurrent("coxswain validate", () => {
     ]);
   });
 
+  test("gives each runner's problem once, under the index of its watch", async () => {
+    const rest = [
+      "{ version: v1, kind: A, runner: absent }",
+      "{ version: v1, kind: B, runner: absent, enabled: false }",
+      "{ version: v1, kind: C, role: store, options: { engine: steam } }",
+      "{ version: v1, kind: D, handler: empty.ts }",
+    ];
+    const watches = STORE + rest.map((watch) => `- ${watch}\n`).join("");
+    const cwd = project({ "watches.yaml": watches, "roles/store/tasks/main.yml": "[]", "empty.ts": "" });
+    const { problems } = JSON.parse((await coxswain(["validate", "--json"], { cwd })).stdout);
+    expect(problems.map(({ path }) => path.join("."))).toEqual(["1.runner", "3.options.engine", "4.handler"]);
+  });
+
   test("names the line of a broken sample", async () => {
     const { problems } = await validate({ "watches.yaml": STORE, "sample.yaml": "kind: Store\n\tspec: {}" });
     expect(problems).toEqual([expect.stringMatching(/^sample.yaml:2 error/)]);

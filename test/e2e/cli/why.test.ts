@@ -53,6 +53,11 @@ test("says when the resource, or any operator, is unknown", async () => {
   expect(await operator.why("widget")).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("KIND/NAME") });
 });
 
+test("shares its port with the metrics", async () => {
+  const { whyPort } = await operator.logged("has started");
+  expect(await (await fetch(`http://127.0.0.1:${whyPort}/metrics`)).text()).toContain("coxswain_api_requests_total");
+});
+
 test("is not served with the probes, nor under another host's name", async () => {
   expect((await operator.probe("/why?kind=widget&name=a")).status).toBe(404);
   const { whyPort: port } = await operator.logged("has started");

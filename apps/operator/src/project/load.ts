@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment, Logger, RunnerPlugin } from "@coxswain/core";
-import { loadWatches, type Problem, type Watch } from "@coxswain/watches";
+import { loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
 import type { ProjectFlags } from "../flags/project.ts";
 import { loadRunners } from "./runners.ts";
 
@@ -15,7 +15,9 @@ export interface Project {
 export async function loadProject(flags: ProjectFlags, log: Logger): Promise<Project> {
   const env = environmentOf(flags);
   const watches = await loadWatches(flags.watchesFile, { env, onWarning: (warning) => logProblem(log, warning) });
-  return { watches, runners: await loadRunners(watches, flags), env };
+  const { runners, problems } = await loadRunners(watches, flags);
+  if (problems.length > 0) throw new WatchesError(problems);
+  return { watches, runners, env };
 }
 
 export function environmentOf({ ansibleRolesPath, ansibleCollectionsPath }: ProjectFlags): Environment {

@@ -1,12 +1,15 @@
 import { messageOf, type RunnerPlugin } from "@coxswain/core";
-import { type Problem, type Watch, WatchesError } from "@coxswain/watches";
+import type { Problem, Watch } from "@coxswain/watches";
 import type { ProjectFlags } from "../flags/project.ts";
 import { problemAt } from "./problem.ts";
 
 const MIB = 1024 * 1024;
 
 /** Imports only the runners that enabled watches need: an operator without Ansible watches never loads that one. */
-export async function loadRunners(watches: readonly Watch[], flags: ProjectFlags): Promise<RunnerPlugin[]> {
+export async function loadRunners(
+  watches: readonly Watch[],
+  flags: ProjectFlags,
+): Promise<{ runners: RunnerPlugin[]; problems: Problem[] }> {
   const runners = new Map<string, RunnerPlugin>();
   const problems: Problem[] = [];
   for (const watch of watches) {
@@ -20,8 +23,7 @@ export async function loadRunners(watches: readonly Watch[], flags: ProjectFlags
       problems.push(problemAt(watches, watch, [key], { severity: "error", message }));
     }
   }
-  if (problems.length > 0) throw new WatchesError(problems);
-  return [...runners.values()];
+  return { runners: [...runners.values()], problems };
 }
 
 async function importRunner({ runner }: Watch, flags: ProjectFlags): Promise<RunnerPlugin> {

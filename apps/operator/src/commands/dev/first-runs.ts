@@ -1,7 +1,8 @@
 import type { Client, Explanation, KubeObject, ObjectRef } from "@coxswain/core";
+import { isOwnedBy } from "@coxswain/core/objects";
 import { until } from "@coxswain/core/testing";
-import { askOperators, explain } from "../../admin/client.ts";
-import { seenRequests, WRITES } from "../../project/seen-requests.ts";
+import { askActivities, explain } from "../../admin/client.ts";
+import { WRITES } from "../../admin/seen-requests.ts";
 import { nameOf } from "../../terminal.ts";
 import type { OperatorProcess } from "./operator-process.ts";
 
@@ -41,24 +42,14 @@ export async function listOwned(
   client: Client,
   { whyPort }: OperatorProcess,
 ): Promise<KubeObject[]> {
-  const writes = (await askOperators("/metrics", { whyPort }))
-    .flatMap(seenRequests)
-    .filter(({ source, verb, resource }) => source === "run" && WRITES.includes(verb) && !resource.includes("/"));
+  const writes = (await askActivities({ whyPort }))
+    .flatMap(({ requests }) => requests)
+    .filter(({ source, verb, resource }) => source === "run" && WRITES.includes(verb) && !resource.includes("/"))
+    .filter(({ code }) => code !== undefined && code < 300);
   const kinds = new Map(writes.map((write) => [`${write.resource}.${write.group}`, write]));
-  const lists = [...kinds.values()].map(async ({ group, resource }) => {
-    const type = await client.discovery.byPlural(await preferredVersion(group, client), resource);
+  const lists = [...kinds.values()].map(async ({ apiVersion, resource }) => {
+    const type = await client.discovery.byPlural(apiVersion, resource);
     return type?.watchable ? client.list({ ...type, namespace: owner.metadata.namespace }) : [];
   });
-  return (await Promise.all(lists))
-    .flat()
-    .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid));
-}
-
-async function preferredVersion(group: string, client: Client): Promise<string> {
-  if (!group) return "v1";
-  const answer = await client.request<{ preferredVersion: { groupVersion: string } }>({
-    method: "GET",
-    path: `/apis/${group}`,
-  });
-  return answer.preferredVersion.groupVersion;
+  return (await Promise.all(lists)).flat().filter((object) => isOwnedBy(object, owner));
 }

@@ -1,7 +1,7 @@
 import { pluralOf } from "@coxswain/core/objects";
 import type { Gvk, Watch } from "@coxswain/watches";
+import { type SeenRequest, WRITES } from "../../admin/seen-requests.ts";
 import { type Definition, definitionOf } from "../../project/manifests.ts";
-import { type SeenRequest, WRITES } from "../../project/seen-requests.ts";
 
 export interface Grant {
   group: string;
@@ -11,10 +11,12 @@ export interface Grant {
   local?: boolean;
 }
 
+export type RequestToCover = Omit<SeenRequest, "apiVersion">;
+
 export interface Evidence {
   watches: readonly Watch[];
   definitions: Definition[];
-  seen: SeenRequest[];
+  seen: RequestToCover[];
   leaderElect?: boolean;
 }
 
@@ -39,7 +41,7 @@ export function grantsFor({ watches, definitions, seen, leaderElect }: Evidence)
     on(watch, ["get", "list", "watch"]),
     ...(watch.finalizer ? [on(watch, ["patch"])] : []),
     ...(watch.manageStatus ? [on(watch, ["patch"], "/status")] : []),
-    ...(watch.startup === "changed" ? [{ ...CHECKPOINTS, local: true }] : []),
+    ...(keepsCheckpoint(watch) ? [{ ...CHECKPOINTS, local: true }] : []),
     ...watch.triggers.map((trigger) => on(trigger, ["list", "watch"])),
   ];
   const runsWroteConfigMaps = seen.some(
@@ -56,12 +58,23 @@ export function grantsFor({ watches, definitions, seen, leaderElect }: Evidence)
       if (resource === LEASES.resource && group === LEASES.group) return [{ ...LEASES, local: true }];
       // The operator lists ConfigMaps both for checkpoints, in its own namespace, and as dependents.
       if (resource === CHECKPOINTS.resource && verb !== "watch" && !(verb === "list" && runsWroteConfigMaps)) return [];
-      return [{ group, resource, verbs: verb === "list" || verb === "watch" ? ["list", "watch"] : [verb] }];
+      return [{ group, resource, verbs: verbsOfOperator(verb) }];
     }),
   ];
 }
 
-function verbsOfRun({ verb, resource, code }: SeenRequest): string[] {
+/** With `ignore`, the checkpoint holds only the kinds of the dependents, to watch them again after a restart. */
+function keepsCheckpoint({ startup, watchDependentResources }: Watch): boolean {
+  return startup === "changed" || (startup === "ignore" && watchDependentResources);
+}
+
+function verbsOfOperator(verb: string): string[] {
+  if (verb === "list" || verb === "watch") return ["list", "watch"];
+  // It updates only after a patch was forbidden, so with `patch` it needs no `update`.
+  return [verb === "update" ? "patch" : verb];
+}
+
+function verbsOfRun({ verb, resource, code }: RequestToCover): string[] {
   // A run that creates an object repairs it later, with a patch that may not have been seen yet.
   if (verb === "create") return resource.includes("/") || resource.endsWith("reviews") ? [verb] : [verb, "patch"];
   // An apply that creates the object needs the right to create it, and so does an exec through a WebSocket.

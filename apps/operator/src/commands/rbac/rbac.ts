@@ -1,34 +1,35 @@
-import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
-import { loadWatches } from "@coxswain/watches";
-import { askOperators } from "../../admin/client.ts";
+import { type Gvk, loadWatches } from "@coxswain/watches";
+import { askActivities } from "../../admin/client.ts";
 import { environmentOf } from "../../project/load.ts";
 import { readDefinitions } from "../../project/manifests.ts";
-import { seenRequests } from "../../project/seen-requests.ts";
 import type { RbacFlags } from "./command.ts";
-import { grantsFor } from "./grants.ts";
+import { grantsFor, type RequestToCover } from "./grants.ts";
 import { renderRoles } from "./roles.ts";
+import { readSavedMetrics } from "./saved-metrics.ts";
 
 export async function rbac(flags: RbacFlags): Promise<void> {
-  const watches = (await loadWatches(flags.watchesFile, { env: environmentOf(flags) })).filter(
-    ({ enabled }) => enabled,
-  );
-  const saved = flags.metrics?.map((file) => readFile(file, "utf8"));
-  const metrics = await (saved ? Promise.all(saved) : askOperators("/metrics", flags));
-  const kinds = watches.map(({ kind, version }) => `controller="${kind}-${version}-controller"`.toLowerCase());
-  // Other projects' operators may run on this machine too.
-  const ours = metrics.filter((text) => saved || kinds.some((label) => text.includes(label)));
-  const seen = ours.flatMap(seenRequests);
+  const allWatches = await loadWatches(flags.watchesFile, { env: environmentOf(flags) });
+  const watches = allWatches.filter(({ enabled }) => enabled);
+  const saved = flags.metrics?.map(readSavedMetrics);
+  const seen = saved ? (await Promise.all(saved)).flat() : await askOwnOperators(watches, flags);
   if (!seen.some(({ source }) => source === "run")) {
-    console.error(
-      "warning: no run has been seen, so these rules cover only the watches. Ask while `coxswain dev` runs.",
-    );
+    warn("no run has been seen, so these rules cover only the watches. Ask while `coxswain dev` runs.");
   }
   const grants = grantsFor({ watches, definitions: await readDefinitions(), seen, leaderElect: flags.leaderElect });
-  const name =
-    flags.name ??
-    basename(process.cwd())
-      .toLowerCase()
-      .replace(/[^a-z0-9.-]+/g, "-");
-  process.stdout.write(renderRoles(name, grants));
+  const folder = basename(process.cwd()).toLowerCase();
+  process.stdout.write(renderRoles(flags.name ?? folder.replace(/[^a-z0-9.-]+/g, "-"), grants));
 }
+
+/** Other projects' operators may run on this machine too. */
+async function askOwnOperators(watches: Gvk[], flags: RbacFlags): Promise<RequestToCover[]> {
+  const isOurs = ({ group, version, kind }: Gvk) =>
+    watches.some((watch) => watch.group === group && watch.version === version && watch.kind === kind);
+  const activities = (await askActivities(flags)).filter((activity) => activity.watches.some(isOurs));
+  if (activities.some(({ isComplete }) => !isComplete)) {
+    warn("the operator has made more kinds of request than it keeps, so rules may be missing.");
+  }
+  return activities.flatMap(({ requests }) => requests);
+}
+
+const warn = (message: string) => console.error(`warning: ${message}`);

@@ -1,4 +1,5 @@
 import { createOperator, type Logger, type Operator } from "@coxswain/core";
+import { SeenRequests } from "../../admin/seen-requests.ts";
 import { serveAdmin } from "../../admin/server.ts";
 import { createLogger } from "../../log/logger.ts";
 import { logProblem } from "../../project/load.ts";
@@ -29,10 +30,11 @@ async function serve(flags: RunFlags, log: Logger, stop: AbortSignal): Promise<v
     () => operator?.missing() ?? ["the project is being loaded"],
   );
   const options = await loadOperatorOptions(flags, log);
-  operator = createOperator(options);
+  const seen = new SeenRequests();
+  operator = createOperator({ ...options, observe: seen.observe });
   addProcessMetrics(operator.metrics);
   await using metrics = await serveMetrics(flags, operator.metrics, options);
-  await using admin = await serveAdmin(operator, flags, log);
+  await using admin = await serveAdmin({ operator, watches: options.watches, seen }, flags, log);
   try {
     await Promise.race([operator.start(), untilAborted(stop)]);
     if (!stop.aborted)

@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { checkRunners, messageOf, type RunnerPlugin, silentLogger } from "@coxswain/core";
-import { type Problem, type Watch, WatchesError } from "@coxswain/watches";
+import type { Problem, Watch } from "@coxswain/watches";
 import { Registry } from "prom-client";
 import type { ProjectFlags } from "../../flags/project.ts";
 import { environmentOf } from "../../project/load.ts";
@@ -9,26 +9,22 @@ import { loadRunners } from "../../project/runners.ts";
 
 /** Checks each watch's runner and options, and loads handlers. No other runner is made: it might start a process. */
 export async function checkEachRunner(watches: Watch[], flags: ProjectFlags): Promise<Problem[]> {
+  const { runners, problems: unloaded } = await loadRunners(watches, flags);
+  const unfit = await checkRunners(watches, runners);
+  const handlers = runners.find(({ selectedBy }) => selectedBy?.includes("handler"));
   const problems: Problem[] = [];
   for (const [index, watch] of watches.entries()) {
-    // Checked alone, so that one plugin that cannot be loaded hides nothing of the others.
-    const found = watch.enabled ? await checkRunner(watch, flags) : [];
-    problems.push(...found.map((problem) => ({ ...problem, path: [index, ...problem.path.slice(1)] })));
+    if (!watch.enabled) continue;
+    const isOwn = ({ path }: Problem) => path[0] === index;
+    // Of a runner that could not be loaded, core can only say that it is missing.
+    const own = (unloaded.some(isOwn) ? unloaded : unfit).filter(isOwn);
+    problems.push(...own);
+    if (own.length > 0 || watch.runner.key !== "handler" || !handlers) continue;
+    await loadHandler(handlers, watch, flags).catch((error) => {
+      problems.push(problemAt(watches, watch, ["handler"], { severity: "error", message: messageOf(error) }));
+    });
   }
   return problems;
-}
-
-async function checkRunner(watch: Watch, flags: ProjectFlags): Promise<readonly Problem[]> {
-  try {
-    const plugins = await loadRunners([watch], flags);
-    const problems = await checkRunners([watch], plugins);
-    if (problems.length === 0 && watch.runner.key === "handler" && plugins[0])
-      await loadHandler(plugins[0], watch, flags);
-    return problems;
-  } catch (error) {
-    if (error instanceof WatchesError) return error.problems;
-    return [problemAt([watch], watch, [watch.runner.key], { severity: "error", message: messageOf(error) })];
-  }
 }
 
 async function loadHandler(plugin: RunnerPlugin, watch: Watch, flags: ProjectFlags): Promise<void> {

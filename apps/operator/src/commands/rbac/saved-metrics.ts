@@ -1,16 +1,9 @@
-/** A kind of API request that an operator has made. `resource` includes the subresource, as in RBAC. */
-export interface SeenRequest {
-  source: string;
-  verb: string;
-  group: string;
-  resource: string;
-  code: number;
-}
+import { readFile } from "node:fs/promises";
+import type { RequestToCover } from "./grants.ts";
 
-export const WRITES = ["create", "update", "patch"];
-
-/** Reads them from the text of an operator's /metrics. */
-export function seenRequests(metrics: string): SeenRequest[] {
+/** The kinds of request in saved output of an operator's /metrics. */
+export async function readSavedMetrics(file: string): Promise<RequestToCover[]> {
+  const metrics = await readFile(file, "utf8");
   return [...metrics.matchAll(/^coxswain_api_requests_total\{(.*)\} /gm)].flatMap(([, labels = ""]) => {
     const pairs = [...labels.matchAll(/(\w+)="([^"]*)"/g)].map(([, name, value]) => [name, value]);
     const { source = "", verb = "", group = "", resource, code }: Record<string, string> = Object.fromEntries(pairs);

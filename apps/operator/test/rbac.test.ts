@@ -1,0 +1,57 @@
+import { parseTarget } from "@coxswain/core";
+import { expect, test } from "vitest";
+import { SeenRequests } from "../src/admin/seen-requests.ts";
+import { grantsFor } from "../src/commands/rbac/grants.ts";
+
+const call = (method: string, path: string, code: number, source = "run") => ({
+  type: "api-call",
+  source,
+  method,
+  target: parseTarget(method, path),
+  code,
+});
+
+function seenIn(events: object[]): SeenRequests {
+  const seen = new SeenRequests();
+  for (const event of events) seen.observe(event);
+  return seen;
+}
+
+test("keeps each kind of request once, without names", () => {
+  const seen = seenIn([
+    call("PATCH", "/apis/apps/v1/namespaces/a/deployments/one/scale", 200),
+    call("PATCH", "/apis/apps/v1/namespaces/b/deployments/two/scale", 200),
+    call("GET", "/version", 200),
+    { type: "removed" },
+  ]);
+  expect(seen.list()).toEqual([
+    { source: "run", verb: "patch", group: "apps", apiVersion: "apps/v1", resource: "deployments/scale", code: 200 },
+  ]);
+  expect(seen.isComplete).toBe(true);
+});
+
+test("stays bounded, keeps what came first, and says that it is incomplete", () => {
+  const seen = seenIn(Array.from({ length: 5001 }, (_, index) => call("GET", `/api/v1/kind${index}`, 404)));
+  expect([seen.list().length, seen.list()[0].resource, seen.isComplete]).toEqual([5000, "kind0", false]);
+});
+
+test.each([
+  ["changed", false, true],
+  ["ignore", true, true],
+  ["ignore", false, false],
+  ["all", true, false],
+])("with startup: %s and dependents: %s, a checkpoint's rule is %s", (startup, watchDependentResources, expected) => {
+  const watch = { group: "", version: "v1", kind: "Secret", triggers: [], startup, watchDependentResources };
+  const grants = grantsFor({ watches: [watch], definitions: [], seen: [] });
+  expect(grants.some(({ resource, local }) => resource === "configmaps" && local)).toBe(expected);
+});
+
+test.each([
+  ["operator", ["patch"]],
+  ["run", ["patch", "update"]],
+])("a PUT by the %s after a forbidden PATCH needs %j", (source, expected) => {
+  const path = "/apis/a.example.com/v1/sites/blog/status";
+  const seen = seenIn([call("PATCH", path, 403, source), call("PUT", path, 200, source)]).list();
+  const grants = grantsFor({ watches: [], definitions: [], seen }).filter(({ group }) => group === "a.example.com");
+  expect([...new Set(grants.flatMap(({ verbs }) => verbs))]).toEqual(expected);
+});
