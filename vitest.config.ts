@@ -2,7 +2,7 @@ import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
-process.env.PATH = fileURLToPath(new URL(".tools/bin", import.meta.url)) + delimiter + process.env.PATH;
+const TOOLS = fileURLToPath(new URL(".tools/bin", import.meta.url));
 
 // Tests import the packages' sources, so that only those that start the bundle need a build.
 const fromSource = { resolve: { conditions: ["@coxswain/source", "node"] } };
@@ -27,6 +27,8 @@ export default defineConfig({
         test: {
           name: "e2e",
           include: ["test/e2e/**/*.test.ts", "examples/*/**/*.test.ts"],
+          // Only here, so that no unit test comes to need them.
+          env: { PATH: TOOLS + delimiter + process.env.PATH },
           globalSetup: "test/e2e/support/global-setup.ts",
           testTimeout: 180_000,
           hookTimeout: 180_000,
