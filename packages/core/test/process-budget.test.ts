@@ -1,11 +1,12 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
+import { availableParallelism, tmpdir, totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { containerLimits, processBudget } from "../src/queue/process-budget.ts";
 
 describe("the budget of processes", () => {
   const MiB = 2 ** 20;
+  const MACHINE = { cpus: availableParallelism(), memory: totalmem() };
 
   test.for([
     [8, 8192, 8],
@@ -17,24 +18,54 @@ describe("the budget of processes", () => {
     expect(processBudget({ cpus, memory: memory * MiB })).toBe(budget);
   });
 
+  const v1 = (path: string) => `5:memory:${path}\n4:cpuset:/other\n3:cpu,cpuacct:${path}\n0::/\n`;
+  const quota = (dir: string, share: number) => ({
+    [`cpu${dir}/cpu.cfs_quota_us`]: String(share > 0 ? share * 100_000 : -1),
+    [`cpu${dir}/cpu.cfs_period_us`]: "100000",
+  });
+
   test.for([
     [
-      { "cpu.max": "50000 100000\n", "memory.max": `${64 * MiB}\n` },
+      "a container's own root",
+      { self: "0::/\n", "cpu.max": "50000 100000\n", "memory.max": `${64 * MiB}\n` },
       { cpus: 0.5, memory: 64 * MiB },
     ],
     [
-      { "cpu/cpu.cfs_quota_us": "25000", "cpu/cpu.cfs_period_us": "100000", "memory/memory.limit_in_bytes": `${MiB}` },
+      "the process's group and the tightest of its ancestors",
+      {
+        self: "0::/pods/a/b:c\n",
+        "pods/a/b:c/cpu.max": "25000 100000",
+        "pods/a/b:c/memory.max": "max",
+        "pods/a/memory.max": `${3 * MiB}`,
+        "pods/memory.max": `${2 * MiB}`,
+        "pods/other/memory.max": `${MiB}`,
+      },
+      { cpus: 0.25, memory: 2 * MiB },
+    ],
+    [
+      "version 1, mounted whole",
+      {
+        self: v1("/pods/a"),
+        ...quota("/pods/a", 0),
+        ...quota("/pods", 0.5),
+        "memory/pods/a/memory.limit_in_bytes": "9",
+      },
+      { cpus: 0.5, memory: 9 },
+    ],
+    [
+      "version 1, with the container's group mounted as the root",
+      { self: v1("/pods/a"), ...quota("", 0.25), "memory/memory.limit_in_bytes": `${MiB}` },
       { cpus: 0.25, memory: MiB },
     ],
-    [{ "cpu.max": "max 100000\n", "memory.max": "max\n" }, { cpus: availableParallelism() }],
-    [{}, { cpus: availableParallelism() }],
-  ])("is read from the cgroup %j", ([files, limits]) => {
+    ["the machine when they are max", { "cpu.max": "max 100000\n", "memory.max": "max\n" }, MACHINE],
+    ["the machine when there are no cgroups", {}, MACHINE],
+  ])("takes its limits from %s", ([, files, limits]) => {
     const root = mkdtempSync(join(tmpdir(), "cgroup-"));
     onTestFinished(() => rmSync(root, { recursive: true }));
     for (const [name, text] of Object.entries(files)) {
       mkdirSync(dirname(join(root, name)), { recursive: true });
       writeFileSync(join(root, name), text);
     }
-    expect(containerLimits(root)).toMatchObject(limits);
+    expect(containerLimits(root, join(root, "self"))).toEqual(limits);
   });
 });
