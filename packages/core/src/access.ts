@@ -61,7 +61,7 @@ export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost
     [countRequests(metrics, new URL(cluster.cluster.server).host), ...(given ? [given] : [])],
     log,
   );
-  const connections: Connection[] = [connect(cluster, env), connect(cluster, env)];
+  const connections: Connection[] = [connect(cluster, env, { log }), connect(cluster, env)];
   const [main, forLeases] = connections.map(({ transport }) => intercept(transport)) as [Transport, Transport];
   const limit = options.rateLimit ? rateLimiter(options.rateLimit) : unchanged;
   const throttled = (caller: Caller) => respectRetryAfter(limit(reportCalls(main, caller, observe)));
