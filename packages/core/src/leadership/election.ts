@@ -23,8 +23,12 @@ export class Election implements Leadership {
 
   readonly #roster: Roster | undefined;
   readonly #period: number;
+  readonly #informer: Informer;
+  /** The shards' and the roster's. */
+  readonly #watched: Lease[];
   #shards: Shard[] = [];
   #news = new Latch();
+  #resigned = false;
   #stopped = false;
   #campaign: Promise<void> | undefined;
   #awaited: string | undefined;
@@ -41,11 +45,15 @@ export class Election implements Leadership {
     this.leases = names.map((each) => new Lease(host, each, identity));
     this.#roster = shards === 1 ? undefined : new Roster(host, name, identity, shards);
     this.#period = options.renewDeadline / RENEWALS_PER_DEADLINE;
+    this.#watched = this.#roster ? [this.#roster.lease, ...this.leases] : this.leases;
+    this.#informer = this.#createInformer();
   }
 
   start(duty: Duty): void {
+    if (this.#stopped) return;
     const host = { log: this.log, duty, group: this.#roster?.lease, changed: this.#changed };
     this.#shards = this.leases.map((lease, index) => new Shard(host, index, lease));
+    this.#informer.start();
     this.#campaign = this.#run();
   }
 
@@ -57,9 +65,16 @@ export class Election implements Leadership {
     return this.leases[shard]?.holder;
   }
 
+  resign(): void {
+    this.#resigned = true;
+    this.#roster?.resign();
+    this.#news.open();
+  }
+
   async stop(): Promise<void> {
     this.#stopped = true;
-    this.#news.open();
+    this.#informer.stop();
+    this.resign();
     await this.#campaign;
     const warn = (error: unknown) => this.log.warn(`Cannot release a Lease, so it must expire: ${messageOf(error)}`);
     await Promise.all(this.#shards.map((shard) => shard.release().catch(warn)));
@@ -72,48 +87,47 @@ export class Election implements Leadership {
   };
 
   async #run(): Promise<void> {
-    const leases = this.#roster ? [this.#roster.lease, ...this.leases] : this.leases;
-    const informer = this.#watch(leases);
-    informer.start();
+    const leases = this.#watched;
     while (!this.#stopped) {
       const due = performance.now() + this.#period;
       this.#news = new Latch();
       // Without the right to watch, asking once a round does the same, only later.
-      const unknown = informer.problem ? leases.filter((lease) => !lease.isHeld) : [];
+      const unknown = this.#informer.problem ? leases.filter((lease) => !lease.isHeld) : [];
       await this.#round(unknown).then(this.#succeeded, this.#failed);
       const expiries = leases.map((lease) => lease.freeIn).filter((time) => time > 0);
       await within(Math.max(1, Math.min(due - performance.now(), ...expiries)), this.#news.opened);
     }
-    informer.stop();
   }
 
   async #round(unknown: Lease[]): Promise<void> {
     const roster = this.#roster;
     const inState = (state: Shard["state"]) => this.#shards.filter((shard) => shard.state === state);
-    const isDue = (lease: Lease) => lease.age >= this.#period / 2;
-    await allEnded([
+    const renewalAge = this.#period / 2;
+    const due = this.#shards.filter(({ isHeld, lease }) => isHeld && lease.age >= renewalAge);
+    await awaitAll([
       ...unknown.map((lease) => lease.refresh()),
-      ...this.#shards.map(({ isHeld, lease }) => isHeld && isDue(lease) && lease.claim()),
+      ...due.map(({ lease }) => lease.claim()),
       ...inState("drained").map((shard) => shard.release()),
-      roster && isDue(roster.lease) && roster.renew(),
+      roster?.renewIfDue(renewalAge),
     ]);
-    if (this.#stopped) return;
+    if (this.#resigned) return;
     const share = roster?.share() ?? 1;
     const running = inState("running");
     for (const shard of running.slice(share)) void shard.drain();
     const free = inState("idle").filter(({ lease }) => lease.freeIn === 0);
     // A Lease that still bears this replica's name would keep the others waiting.
     free.sort((a, b) => this.#bearsOurName(b) - this.#bearsOurName(a));
-    await allEnded(free.slice(0, Math.max(0, share - running.length)).map((shard) => shard.take()));
+    const wanted = free.slice(0, Math.max(0, share - running.length));
+    await awaitAll(wanted.map((shard) => shard.take(() => !this.#resigned)));
   }
 
   #bearsOurName({ lease }: Shard): number {
     return Number(lease.holder === this.options.identity);
   }
 
-  #watch(leases: Lease[]): Informer {
+  #createInformer(): Informer {
     const { name, namespace } = this.options;
-    const byName = new Map(leases.map((lease) => [lease.name, lease]));
+    const byName = new Map(this.#watched.map((lease) => [lease.name, lease]));
     const update = (object: KubeObject) => {
       const share = this.#roster?.share();
       byName.get(object.metadata.name)?.observe(object);
@@ -145,7 +159,7 @@ export class Election implements Leadership {
 }
 
 /** Unlike `Promise.all`, it leaves no request under way when it rejects. */
-async function allEnded(work: unknown[]): Promise<void> {
+async function awaitAll(work: unknown[]): Promise<void> {
   await Promise.allSettled(work);
   await Promise.all(work);
 }

@@ -74,12 +74,12 @@ export class Lease {
 
   /** Takes in a watch event, which may come later than the answer to a newer write. */
   observe(object: KubeObject): void {
-    if (!isOlder(object.metadata.resourceVersion, this.#object?.metadata.resourceVersion ?? "")) this.#learn(object);
+    if (!isOlder(object.metadata.resourceVersion, this.#object?.metadata.resourceVersion ?? "")) this.#record(object);
   }
 
   async refresh(): Promise<void> {
     try {
-      this.#learn(await this.#send("GET"));
+      this.#record(await this.#send("GET"));
     } catch (error) {
       if (!isApiError(error, 404)) throw error;
       // The holder of a deleted Lease is still at work, so its time runs on.
@@ -90,7 +90,7 @@ export class Lease {
   /** Takes or renews the Lease, if it is free or ours. Resolves to whether it did. */
   async claim(extra?: () => Edit): Promise<boolean> {
     const sent = { monotonic: performance.now(), wall: Date.now() };
-    const written = await this.#write(() => (this.freeIn > 0 ? undefined : this.#claimOf(extra?.())));
+    const written = await this.#write(() => (this.freeIn > 0 ? undefined : this.#draftClaim(extra?.())));
     if (!written || this.holder !== this.identity) return false;
     this.#disown();
     this.#claimed = sent;
@@ -109,7 +109,7 @@ export class Lease {
     await this.#write(() => (this.holder === this.identity ? edit() : undefined));
   }
 
-  #claimOf(extra: Edit = {}): Edit {
+  #draftClaim(extra: Edit = {}): Edit {
     const { holderIdentity, leaseTransitions = 0 } = this.#spec;
     // The API wants microseconds.
     const now = new Date().toISOString().replace("Z", "000Z");
@@ -143,7 +143,7 @@ export class Lease {
     }
   }
 
-  #learn(object: KubeObject): void {
+  #record(object: KubeObject): void {
     const before = this.#spec;
     this.#object = object;
     this.#spec = (object.spec ?? {}) as Spec;

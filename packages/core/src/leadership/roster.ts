@@ -6,6 +6,8 @@ interface Member {
   /** Changes with each renewal. */
   beat: number;
   leaseDurationSeconds: number;
+  /** It keeps its shards until its runs have ended, but has no share: what comes free goes to the others. */
+  resigned?: true;
 }
 
 const ANNOTATION = "coxswain/replicas";
@@ -20,6 +22,7 @@ export class Roster {
   readonly #group: string;
   #seen = new Map<string, { beat: number; at: number }>();
   #beat = 0;
+  #resignation: "pending" | "announced" | undefined;
 
   constructor(
     private readonly host: LeaseHost,
@@ -33,16 +36,31 @@ export class Roster {
 
   /** How many shards this replica should hold. Those who came first get the remainder, so that few shards move. */
   share(): number {
-    const members = this.#living();
+    const members = this.#living().filter(({ resigned }) => !resigned);
     const rank = members.findIndex(({ identity }) => identity === this.identity);
     if (rank === -1 || !this.lease.isHeld) return 0;
     return Math.floor(this.shards / members.length) + (rank < this.shards % members.length ? 1 : 0);
   }
 
-  renew(): Promise<boolean> {
-    const { identity } = this;
-    const self = { identity, beat: ++this.#beat, leaseDurationSeconds: Math.ceil(this.host.leaseDuration / 1000) };
-    return this.lease.claim(() => {
+  resign(): void {
+    if (!this.#resignation) this.#resignation = "pending";
+  }
+
+  /** Joins the list, or renews this replica's entry if that is `age` milliseconds old or has news for the others. */
+  async renewIfDue(age: number): Promise<void> {
+    const { identity, lease } = this;
+    if (this.#resignation && !lease.isHeld) return;
+    if (lease.age < age && this.#resignation !== "pending") return;
+    const self: Member = {
+      identity,
+      beat: ++this.#beat,
+      leaseDurationSeconds: Math.ceil(this.host.leaseDuration / 1000),
+    };
+    if (this.#resignation) {
+      self.resigned = true;
+      this.#resignation = "announced";
+    }
+    await lease.claim(() => {
       const members = this.#living();
       const rank = members.findIndex((member) => member.identity === identity);
       members[rank === -1 ? members.length : rank] = self;

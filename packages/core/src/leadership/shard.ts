@@ -28,14 +28,14 @@ export class Shard {
     return this.#isActive && this.lease.isHeld && (this.host.group?.isHeld ?? true);
   }
 
-  /** Resolves to whether the shard is now run from here. */
-  async take(): Promise<boolean> {
-    if (!(await this.lease.claim())) return false;
+  /** Claims the Lease and begins the shard's runs, if the shard is still wanted once the claim has been answered. */
+  async take(isWanted: () => boolean): Promise<void> {
+    if (!(await this.lease.claim())) return;
+    if (!isWanted()) return this.lease.release();
     this.state = "running";
     this.host.log.info("Acquired the Lease", { lease: this.lease.name });
     this.host.duty.begin(this.index);
     this.cancelIfLost();
-    return true;
   }
 
   /** Lets the runs end, while the Lease is still renewed. */

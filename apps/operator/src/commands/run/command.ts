@@ -61,7 +61,7 @@ const serverFlags = () => [
 const replicaFlags = () => [
   toggle("--leader-elect", "runs resources only while it holds a Lease"),
   new Option("--leader-election-id <name>", "the name of the Lease and of the operator (default: OPERATOR_NAME)"),
-  new Option("--leader-election-namespace <name>", "the Lease's namespace (default: the operator's own)"),
+  new Option("--leader-election-namespace <name>", "the Lease's namespace (default: the pod's, or the context's)"),
   flag("--leader-elect-lease-duration <duration>", "how long others wait for a silent leader", duration, "15s"),
   flag("--leader-elect-renew-deadline <duration>", "how long a leader goes on without renewing", duration, "10s"),
   flag("--shards <n>", "shares the resources among all replicas, through this many Leases", integer(1)),

@@ -1,7 +1,15 @@
+import { existsSync, readFileSync } from "node:fs";
 import { type Environment, leaseElection, type OperatorOptions } from "@coxswain/core";
 import type { RunFlags } from "./command.ts";
 
-export function leadershipOf(flags: RunFlags, env: Environment): OperatorOptions["leadership"] {
+const POD_NAMESPACE = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
+/** The election that the flags ask for, if any. */
+export function chooseLeadership(
+  flags: RunFlags,
+  env: Environment,
+  podNamespaceFile = POD_NAMESPACE,
+): OperatorOptions["leadership"] {
   const { leaderElect, shards } = flags;
   if (!leaderElect && !shards) return undefined;
   if (leaderElect === false)
@@ -14,8 +22,13 @@ export function leadershipOf(flags: RunFlags, env: Environment): OperatorOptions
   return leaseElection({
     name,
     shards,
-    namespace: flags.leaderElectionNamespace || undefined,
+    namespace: flags.leaderElectionNamespace || readPodNamespace(podNamespaceFile),
     leaseDuration: flags.leaderElectLeaseDuration,
     renewDeadline: flags.leaderElectRenewDeadline,
   });
+}
+
+/** ansible-operator keeps its Lease there even with a kubeconfig. With one in another namespace, both would lead. */
+function readPodNamespace(file: string): string | undefined {
+  return existsSync(file) ? readFileSync(file, "utf8").trim() : undefined;
 }

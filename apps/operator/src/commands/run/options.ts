@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { type Logger, loadClusterConfig, type OperatorOptions } from "@coxswain/core";
 import { loadProject } from "../../project/load.ts";
 import type { RunFlags } from "./command.ts";
-import { leadershipOf } from "./leadership.ts";
+import { chooseLeadership } from "./leadership.ts";
 
 const PROXY_PORT = 8888;
 
@@ -14,7 +14,7 @@ export async function loadOperatorOptions(flags: RunFlags, log: Logger) {
   return {
     ...project,
     log,
-    leadership: leadershipOf(flags, env),
+    leadership: chooseLeadership(flags, env),
     cluster: loadClusterConfig(env, flags.kubeconfig),
     name: flags.leaderElectionId || env.OPERATOR_NAME || undefined,
     namespaces: namespaces.length > 0 ? namespaces : undefined,
