@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { formatPage, parsePage } from "../src/checkpoint/format.ts";
-import { payloadOf } from "../src/gateway/payload/payload.ts";
+import { readPayload } from "../src/gateway/payload/read-payload.ts";
 import { pathOf } from "../src/kube/discovery.ts";
 import { parseJson, stringifyJson } from "../src/kube/json.ts";
 import { parseTarget } from "../src/kube/request-target.ts";
@@ -168,7 +168,7 @@ describe("selectors", () => {
 });
 
 describe("bodies of writes", () => {
-  const read = (type, body) => payloadOf({ headers: { "content-type": type }, body });
+  const read = (type, body) => readPayload({ headers: { "content-type": type }, body });
   const additions = {
     ownerReferences: [{ apiVersion: "v1", kind: "Site", name: "123", uid: "u" }],
     annotations: { a: "no" },

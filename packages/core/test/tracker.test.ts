@@ -91,6 +91,13 @@ describe("events", () => {
   });
 });
 
+test("the echo of a creation that was told without its body brings the digests", () => {
+  const { tracker, update, changes } = track();
+  tracker.noteCreation(part("x", 1, { other: 1 }), false);
+  for (const version of [1, 2]) update(part("x", version, { a: version }));
+  expect(changes).toEqual(["create x", "update x a"]);
+});
+
 describe("a relist", () => {
   test("tells what the gap held, in its own namespace only", async () => {
     const { list, changes } = track();

@@ -67,7 +67,7 @@ test.concurrent("the first list of a dependent kind asks for metadata only", asy
 test.concurrent("a checkpoint of 50,000 resources fits, and opens whole", async () => {
   const { namespace } = await sandbox(kind);
   const options = { client: new Client(client.transport, undefined, namespace), log: silentLogger, id: "big" };
-  const open = () => new CheckpointStore({ ...options, loss: "", scopes: () => [], mayWrite: () => true });
+  const open = () => new CheckpointStore({ ...options, hasEntries: true, scopes: () => [], mayWrite: () => true });
   const entry = { state: "0123456789abcdef", next: { type: "requeue", dueAt: 1_900_000_000_000 } };
   const uids = Array.from({ length: 50_000 }, (_, index) => `${index}`.padStart(36, "0"));
   const [written, read] = [open(), open()];

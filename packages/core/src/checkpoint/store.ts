@@ -10,8 +10,8 @@ export interface CheckpointStoreOptions {
   log: Logger;
   /** Names the ConfigMaps, and labels them. At most 63 characters. */
   id: string;
-  /** What follows when the checkpoint cannot be read, for the warning. */
-  loss: string;
+  /** False for one that only names the kinds of dependents. */
+  hasEntries: boolean;
   scopes(): StoredScope[];
   mayWrite(): boolean;
 }
@@ -58,7 +58,7 @@ export class CheckpointStore {
 
   /** Returns the dependent kinds to watch, or undefined if nothing was stored. What cannot be read counts as missing. */
   async load(): Promise<StoredScope[] | undefined> {
-    const { client, log, id, loss } = this.options;
+    const { client, log, id, hasEntries } = this.options;
     const dependents: StoredScope[] = [];
     try {
       const stored = await client.list({ ...CONFIG_MAP, namespace: client.namespace, labelSelector: `${LABEL}=${id}` });
@@ -68,8 +68,10 @@ export class CheckpointStore {
       }
       if (stored.length === 0) return undefined;
     } catch (error) {
+      const loss = hasEntries ? "every resource runs" : "dependents are watched only once a run has used their kind";
       log.warn(`Cannot read the checkpoint, so ${loss}: ${this.#explain(error)}`);
-      for (const page of this.#pages) page.unsaved = true;
+      // Entries that could not be read must not be believed at a later start.
+      for (const page of hasEntries ? this.#pages : []) page.unsaved = true;
     }
     return dependents;
   }

@@ -40,18 +40,18 @@ export class Checkpoints {
   async open(shard: number, resources: () => ResourceState[], isWanted: () => boolean): Promise<void> {
     const { sources, fingerprint } = this;
     const { client, log, leadership } = this.options;
-    const loss = fingerprint ? "every resource runs" : "dependents are watched only once a run has used their kind";
     const store = new CheckpointStore({
       client,
       log,
-      loss,
+      hasEntries: fingerprint !== undefined,
       id: this.#idOf(shard),
       scopes: () => sources.dependents.scopes(),
       mayWrite: () => leadership.holds(shard) && this.#open.get(shard) === checkpointer,
     });
     const checkpointer: Checkpointer<ResourceState> = new Checkpointer(store, (state) => this.#entryOf(state));
     const scopes = await store.load();
-    if (!scopes && fingerprint && resources().length > 0) log.warn(`There is no checkpoint yet, so ${loss}`);
+    if (!scopes && fingerprint && resources().length > 0)
+      log.warn("There is no checkpoint yet, so every resource runs");
     await sources.dependents.restore(scopes ?? []);
     if (!isWanted()) return;
     store.keepOnly(new Set(fingerprint ? resources().map(({ uid }) => uid) : []));

@@ -12,7 +12,7 @@ import { type ResourceRef, resourceRefOf } from "../model/events.ts";
 import { isOwnedBy } from "../model/owners.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import { DyingObjects } from "./dying-objects.ts";
-import { payloadOf } from "./payload/payload.ts";
+import { readPayload } from "./payload/read-payload.ts";
 import type { GatewayProxy } from "./proxy.ts";
 import { type Inspected, inspect, objectsIn, preferringJson, refusal } from "./responses.ts";
 import type { WatchScope } from "./scope.ts";
@@ -144,7 +144,7 @@ export class RunAccess {
 
   #write(request: ApiRequest, type: ApiResource, target: RequestTarget): Promise<Inspected> {
     const { writes, injectOwner, ownerKinds } = this.gateway;
-    const payload = target.verb.startsWith("delete") ? undefined : payloadOf(request);
+    const payload = target.verb.startsWith("delete") ? undefined : readPayload(request);
     if (isSecret(type)) this.secrets.add(payload?.content);
     const writer = {
       resource: this.run.object,

@@ -9,7 +9,8 @@ import type { ResourceRef } from "../model/events.ts";
 import { isOwnedBy, isReleased, marksOf, marksToSend, NO_MARKS, namesOwner } from "../model/owners.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import type { DyingObjects } from "./dying-objects.ts";
-import { type Additions, type Payload, payloadOf } from "./payload/payload.ts";
+import type { Additions, Payload } from "./payload/payload.ts";
+import { readPayload } from "./payload/read-payload.ts";
 import { type Inspected, objectsIn } from "./responses.ts";
 import type { KnownObject, WatchScope } from "./scope.ts";
 
@@ -227,7 +228,7 @@ export class Write {
       headers: { "content-type": "application/merge-patch+json" },
       body: stringifyJson({ metadata: patch }),
     };
-    const marking = { request, type, target: { ...target, verb: "patch" as const }, payload: payloadOf(request) };
+    const marking = { request, type, target: { ...target, verb: "patch" as const }, payload: readPayload(request) };
     (await new Write(this.writer, marking).send()).response.body.resume();
   }
 

@@ -38,6 +38,7 @@ export function isApiError(error: unknown, ...codes: number[]): error is ApiErro
   return codes.length === 0 || codes.includes((error as ApiError).code);
 }
 
+/** The message of whatever was thrown. An error without one gives its cause or its name. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message || String(error.cause ?? error.name) : String(error);
 }

@@ -16,6 +16,7 @@ export interface ManagedFields {
   fieldsV1?: Record<string, unknown>;
 }
 
+/** The `metadata` of an object that the API server has stored. */
 export interface Metadata {
   name: string;
   namespace?: string;
@@ -48,24 +49,29 @@ export interface Manifest {
   [field: string]: unknown;
 }
 
+/** Names one version of a kind, as a manifest does. */
 export interface TypeRef {
   apiVersion: string;
   kind: string;
 }
 
+/** Names an object. `namespace` is undefined for a cluster-scoped one, or where a client should use its own. */
 export interface ObjectRef extends TypeRef {
   name: string;
   namespace?: string;
 }
 
+/** The `apiVersion` and `kind` of a watch or a trigger. */
 export function typeOf({ group, version, kind }: Gvk): TypeRef {
   return { apiVersion: group ? `${group}/${version}` : version, kind };
 }
 
+/** The group in an `apiVersion`; empty for the core group. */
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
 }
 
+/** What names an object. The name is empty for a manifest that has only a `generateName`. */
 export function refOf({ apiVersion, kind, metadata }: Manifest | KubeObject): ObjectRef {
   return { apiVersion, kind, name: metadata.name ?? "", namespace: metadata.namespace };
 }
@@ -75,6 +81,7 @@ export function keyOf({ name, namespace }: { name: string; namespace?: string })
   return namespace ? `${namespace}/${name}` : name;
 }
 
+/** Whether a value is what JSON calls an object: not null, and no array. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -5,6 +5,7 @@ export function formatSelector({ matchLabels = {}, matchExpressions = [] }: Labe
   return [...equalities, ...matchExpressions.map(formatRequirement)].join(",");
 }
 
+/** Whether labels satisfy a selector, as the API server decides it. An empty selector matches all. */
 export function matchesSelector(selector: LabelSelector, labels: Record<string, string> = {}): boolean {
   const { matchLabels = {}, matchExpressions = [] } = selector;
   return (

@@ -93,7 +93,7 @@ async function callRunner({ runner, pluginName }: BoundRunner, run: Run): Promis
     if (!isOutcome(returned)) throw new Error("it returned neither { ok: true } nor { ok: false, message }");
     outcome = returned;
   } catch (error) {
-    outcome = { ok: false, message: `The runner ${pluginName} failed: ${messageOf(error)}` };
+    outcome = { ok: false, message: run.verbatim(`The runner ${pluginName} failed: `) + messageOf(error) };
   } finally {
     hasEnded = true;
     clearTimeout(timer);
@@ -101,7 +101,11 @@ async function callRunner({ runner, pluginName }: BoundRunner, run: Run): Promis
   if (!signal.aborted) return outcome;
   // A cancelled run had lost its access before it ended, so not even its success can be believed.
   const told = outcome.ok || outcome.message.includes(messageOf(signal.reason)) ? "" : `\n${outcome.message}`;
-  return { ok: false, message: `The run was cancelled: ${messageOf(signal.reason)}${told}`, details: outcome.details };
+  return {
+    ok: false,
+    message: run.verbatim(`The run was cancelled: ${messageOf(signal.reason)}`) + told,
+    details: outcome.details,
+  };
 }
 
 function isOutcome(value: unknown): value is Outcome {

@@ -95,8 +95,10 @@ export class DependentKind implements Follower {
     const place = this.#placeOf(object.metadata.namespace);
     if (place?.since === undefined) {
       if (isOwn) place?.unwatched.set(keyOf(by.metadata), refOf(object));
-    } else if (object.apiVersion === this.informer.query.apiVersion) {
-      this.informer.tracker.noteCreation(object);
+    } else {
+      // Of another version of the kind, only the metadata compares.
+      const { apiVersion } = this.informer.query;
+      this.informer.tracker.noteCreation({ ...object, apiVersion }, object.apiVersion === apiVersion);
     }
   }
 

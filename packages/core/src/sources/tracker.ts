@@ -120,8 +120,11 @@ export class Tracker implements InformerListener {
   update(object: KubeObject, hasBody: boolean): void {
     const { uid, resourceVersion } = object.metadata;
     this.#inOrder(object, () => {
-      // The echo of a creation that is known from its answer needs no digests.
-      if (this.#byUid.get(uid)?.version === resourceVersion) return;
+      if (this.#byUid.get(uid)?.version === resourceVersion) {
+        // The echo of a creation that is known from its answer.
+        if (hasBody) this.noteRead(object);
+        return;
+      }
       const after = this.#summarize(object, hasBody);
       if (after) this.#seen(after, object);
       else this.#disowned(uid, resourceVersion);
@@ -133,8 +136,8 @@ export class Tracker implements InformerListener {
   }
 
   /** Takes in what a run has just created. Should the watch break now, the next list still shows what became of it. */
-  noteCreation(object: KubeObject): void {
-    const tracked = this.#byUid.has(object.metadata.uid) ? undefined : this.#summarize(object, true);
+  noteCreation(object: KubeObject, hasBody = true): void {
+    const tracked = this.#byUid.has(object.metadata.uid) ? undefined : this.#summarize(object, hasBody);
     if (tracked) this.#seen(tracked, object);
   }
 

@@ -1,6 +1,8 @@
+/** What a line of the log holds besides its message. */
 export type LogFields = Record<string, unknown>;
 export type LogMethod = (message: string, fields?: LogFields) => void;
 
+/** Where an operator writes its log. Each method takes the message first, and then the fields. */
 export interface Logger {
   debug: LogMethod;
   info: LogMethod;
@@ -10,4 +12,5 @@ export interface Logger {
   child(fields: LogFields): Logger;
 }
 
+/** Drops every line. It is the default. */
 export const silentLogger: Logger = { debug() {}, info() {}, warn() {}, error() {}, child: () => silentLogger };

@@ -1,9 +1,4 @@
-import { ApiError } from "../../kube/api-error.ts";
 import type { Metadata } from "../../kube/objects.ts";
-import type { ApiRequest } from "../../kube/transport.ts";
-import { jsonPatchPayload, jsonPayload } from "./json.ts";
-import { protobufPayload } from "./protobuf.ts";
-import { yamlPayload } from "./yaml.ts";
 
 /** Only an apply is given a `uid`, and that is always JSON or YAML. */
 export type Additions = Partial<Pick<Metadata, "ownerReferences" | "annotations" | "resourceVersion" | "uid">>;
@@ -15,28 +10,4 @@ export interface Payload {
   content?: unknown;
   /** The body with more metadata, and all else as it was. */
   with(additions: Additions): Buffer | string;
-}
-
-/** Undefined for a body that cannot be read. It goes on unchanged, so that the API server says what is wrong. */
-export function payloadOf({ headers, body }: ApiRequest): Payload | undefined {
-  const type = headers?.["content-type"]?.toLowerCase() ?? "";
-  // Clients take this answer as the sign to send JSON.
-  if (type.includes("cbor")) throw new ApiError(415, "UnsupportedMediaType", "send JSON, YAML or protobuf, not CBOR");
-  if (!body) return undefined;
-  try {
-    if (type.includes("protobuf")) return protobufPayload(Buffer.from(body));
-    if (type.includes("json-patch")) return jsonPatchPayload(body.toString());
-    return type.includes("yaml") ? jsonOrYaml(body.toString()) : jsonPayload(body.toString());
-  } catch {
-    return undefined;
-  }
-}
-
-/** Most clients send JSON under the YAML type of server-side apply. */
-function jsonOrYaml(text: string): Payload | undefined {
-  try {
-    return jsonPayload(text);
-  } catch {
-    return yamlPayload(text);
-  }
 }
