@@ -1,8 +1,17 @@
-import { delimiter } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
-const TOOLS = fileURLToPath(new URL(".tools/bin", import.meta.url));
+const ROOT = fileURLToPath(new URL(".", import.meta.url));
+const TOOLS = join(ROOT, ".tools/bin");
+
+// Loading the packages anew for each file would double the unit tests' time. Only a file that mocks a module needs it.
+const mocking = ["packages", "apps"]
+  .flatMap((parent) => readdirSync(join(ROOT, parent)).map((name) => join(parent, name, "test")))
+  .filter((folder) => existsSync(join(ROOT, folder)))
+  .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true }).map((name) => join(folder, String(name))))
+  .filter((file) => file.endsWith(".test.ts") && /\bvi\.(mock|doMock)\(/.test(readFileSync(join(ROOT, file), "utf8")));
 
 // Tests import the packages' sources, so that only those that start the bundle need a build.
 const fromSource = { resolve: { conditions: ["@coxswain/source", "node"] } };
@@ -20,8 +29,16 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["{packages,apps}/*/test/**/*.test.ts"], testTimeout: 60_000 },
+        test: {
+          name: "unit",
+          include: ["{packages,apps}/*/test/**/*.test.ts"],
+          exclude: mocking,
+          isolate: false,
+          setupFiles: "test/unit-setup.ts",
+          testTimeout: 60_000,
+        },
       },
+      { extends: true, test: { name: "unit-mocking", include: mocking, testTimeout: 60_000 } },
       {
         extends: true,
         test: {
