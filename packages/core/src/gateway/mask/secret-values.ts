@@ -59,8 +59,10 @@ export class SecretValues {
     this.#exact.add(text.slice(0, EDGE));
     if (text.length > EDGE) this.#exact.add(text.slice(-EDGE));
     const stripped = stripQuoting(text);
-    if (stripped.length < SHORTEST) this.#exact.add(JSON.stringify(text).slice(1, -1));
-    else if (stripped.length >= DISTINCTIVE || /\W/.test(text)) this.#stripped.add(stripped);
+    // What stripping takes off the ends would stay readable, so the commonest quoting is matched as it is.
+    if (stripped.length < SHORTEST || /^["\\]|["\\]$/.test(text)) this.#exact.add(JSON.stringify(text).slice(1, -1));
+    if (stripped.length < SHORTEST) return;
+    if (stripped.length >= DISTINCTIVE || /\W/.test(text)) this.#stripped.add(stripped);
   }
 
   #addLines(lines: string[]): void {
