@@ -19,7 +19,7 @@ beforeAll(async () => {
 });
 afterAll(() => plane?.stop());
 
-const byOthers = ["edit", "edit", "delete", "delete", "respec", "reset", "remake", "collect"];
+const byOthers = ["edit", "interfere", "interfere", "delete", "delete", "respec", "reset", "remake", "collect"];
 const toTheOperator = ["break", "expire", "stop", "crash"];
 const step = fc.record({
   action: fc.constantFrom(...byOthers, ...toTheOperator, "settle", "settle", "settle"),

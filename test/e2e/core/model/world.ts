@@ -29,6 +29,7 @@ export class World {
   #violations = [];
   #running = new Set();
   #resets = new Map();
+  #interferences = new Map();
   #clock = 0;
   #operating;
   #link;
@@ -64,6 +65,12 @@ export class World {
   /** Makes the next run delete its held object and apply it again. */
   async reset({ name }) {
     await this.plane.client.patch(this.#resource(name), { spec: { reset: ++this.#clock } });
+  }
+
+  /** Starts a run, in which somebody edits the object just before the run writes it. */
+  async interfere(step) {
+    this.#interferences.set(step.name, step);
+    await this.respec(step);
   }
 
   /** Replaces the resource with a namesake. */
@@ -189,6 +196,11 @@ export class World {
     const { writes } = this.settings;
     const how = writes[this.#started.length % writes.length];
     const write = async (manifest, verb = "apply") => {
+      const interference = this.#interferences.get(name);
+      if (interference && this.#object(interference).name === manifest.metadata.name) {
+        this.#interferences.delete(name);
+        await this.edit(interference);
+      }
       const put = () =>
         client
           .replace(manifest)
