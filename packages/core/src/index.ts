@@ -18,8 +18,9 @@ export {
 export { parseTarget, type RequestTarget } from "./kube/request-target.ts";
 export { matchesSelector } from "./kube/selector.ts";
 export type { ApiRequest, ApiResponse, Transport } from "./kube/transport.ts";
+export type { ElectionOptions } from "./leadership/election.ts";
 export type { Duty, Leadership } from "./leadership/leadership.ts";
-export { type ElectionOptions, leaseElection } from "./leadership/lease-election.ts";
+export { leaseElection } from "./leadership/lease-election.ts";
 export * from "./model/contract.ts";
 export type { IgnoredCause, Observer, OperatorEvent, ResourceRef } from "./model/events.ts";
 export type * from "./model/explanation.ts";

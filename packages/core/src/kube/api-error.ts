@@ -32,13 +32,17 @@ export class ApiError extends Error {
   }
 }
 
-/** Goes by name, since a plugin may hold another copy of this package than the bundled operator does. */
+/**
+ * Whether `error` is an `ApiError`, with one of `codes` if any are given. Prefer it to `instanceof`: a plugin may hold
+ * another copy of this package than the bundled operator does.
+ */
 export function isApiError(error: unknown, ...codes: number[]): error is ApiError {
   if (!(error instanceof Error) || error.name !== "ApiError") return false;
   return codes.length === 0 || codes.includes((error as ApiError).code);
 }
 
 /** The message of whatever was thrown. An error without one gives its cause or its name. */
+/** The text of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message || String(error.cause ?? error.name) : String(error);
 }

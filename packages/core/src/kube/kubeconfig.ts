@@ -79,7 +79,13 @@ type Kubeconfig = { "current-context"?: string } & {
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/** Looks where controller-runtime does: the given file, `KUBECONFIG`, the pod's service account, `~/.kube/config`. */
+/**
+ * Finds the cluster where controller-runtime does: the given file, `KUBECONFIG`, the pod's service account,
+ * `~/.kube/config`. Several files are merged as kubectl merges them. An error names the file, and quotes no credential.
+ *
+ * @example
+ * const cluster = loadClusterConfig(process.env);
+ */
 export function loadClusterConfig(env: Environment, kubeconfig = env.KUBECONFIG): ClusterConfig {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = "443" } = env;
   if (!kubeconfig && host) return inCluster(host, port, SERVICE_ACCOUNT);

@@ -1,3 +1,4 @@
+/** The verbs of RBAC. */
 export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete" | "deletecollection";
 
 /** What a request addresses, in the terms of RBAC. */

@@ -7,9 +7,24 @@ import { type Logger, silentLogger } from "../support/logger.ts";
 import { within } from "../support/time.ts";
 import type { Duty, Leadership } from "./leadership.ts";
 import { LEASE, Lease } from "./lease.ts";
-import type { ElectionOptions } from "./lease-election.ts";
 import { Roster } from "./roster.ts";
 import { Shard } from "./shard.ts";
+
+/** What `leaseElection` takes. Durations are in milliseconds. */
+export interface ElectionOptions {
+  /** The Lease's name. Those of shards add `-shard-<number>`. */
+  name: string;
+  /** Default: the operator's own. */
+  namespace?: string;
+  /** Must differ for each start of each replica. Default: the host's name and a random suffix. */
+  identity?: string;
+  /** Into how many parts the resources are divided among the replicas. Default: 1, which is one leader. */
+  shards?: number;
+  /** How long the others wait for a silent holder. Default: 15 seconds. */
+  leaseDuration?: number;
+  /** How long a holder goes on without a renewal. Default: 10 seconds. */
+  renewDeadline?: number;
+}
 
 const RENEWALS_PER_DEADLINE = 5;
 const RULE = "{apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}";

@@ -1,31 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { Gauge } from "prom-client";
-import { Election } from "./election.ts";
+import { Election, type ElectionOptions } from "./election.ts";
 import type { LeadershipFactory } from "./leadership.ts";
-
-/** Durations are in milliseconds. */
-export interface ElectionOptions {
-  /** The Lease's name. Those of shards add `-shard-<number>`. */
-  name: string;
-  /** Default: the operator's own. */
-  namespace?: string;
-  /** Must differ for each start of each replica. Default: the host's name and a random suffix. */
-  identity?: string;
-  /** Into how many parts the resources are divided among the replicas. Default: 1, which is one leader. */
-  shards?: number;
-  /** How long the others wait for a silent holder. Default: 15 seconds. */
-  leaseDuration?: number;
-  /** How long a holder goes on without a renewal. Default: 10 seconds. */
-  renewDeadline?: number;
-}
 
 const MOST_SHARDS = 128;
 const NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 // Leaves room for a shard's suffix.
 const LONGEST_NAME = 240;
 
-/** Leader election, or sharding, on Leases: a value for `OperatorOptions.leadership`. */
+/**
+ * Leader election, or sharding, on Leases: a value for `OperatorOptions.leadership`.
+ *
+ * The Leases follow client-go's rules, so a Go operator can take turns with this one, and clocks need not agree. A
+ * replica that has not renewed for `renewDeadline` has its runs cancelled and their writes refused, before another may
+ * begin. It then campaigns again. Options that could not keep this promise throw at once.
+ *
+ * @example
+ * const operator = createOperator({ watches, runners, leadership: leaseElection({ name: "shop-operator" }) });
+ */
 export function leaseElection(options: ElectionOptions): LeadershipFactory {
   const { name, shards = 1, leaseDuration = 15_000, renewDeadline = 10_000 } = options;
   if (name.length > LONGEST_NAME || !NAME.test(name)) {
