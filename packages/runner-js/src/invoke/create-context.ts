@@ -1,19 +1,19 @@
 import type { LogFields, Logger } from "@coxswain/core";
 import { joinMergePatches } from "@coxswain/core/objects";
 import type { Context } from "../api/context.ts";
-import { type Effects, type Invocation, type Level, REQUESTS, type Result } from "./invocation.ts";
+import { type Cancellation, type Effects, type Invocation, type Level, REQUESTS, type Result } from "./invocation.ts";
 import { checkDepth } from "./plain-data.ts";
 
 type Requests = Pick<Context, (typeof REQUESTS)[number]>;
 
 /** A context without its spec, the result that it fills in, and its requests that have not ended. */
-export function createContext({ object, reasons, vars }: Invocation, effects: Effects, signal: AbortSignal) {
+export function createContext({ object, reasons, vars }: Invocation, effects: Effects, cancellation: Cancellation) {
   const result: Result = { conditions: [], requeues: [] };
   const pending = new Set<Promise<unknown>>();
   const requests: Record<string, unknown> = {};
   for (const name of REQUESTS) {
     const send = async (args: unknown[]) => {
-      signal.throwIfAborted();
+      if (cancellation.isAborted()) throw cancellation.getSignal().reason;
       return Reflect.apply(effects[name], effects, args);
     };
     const track = async (args: unknown[], onFailure: () => void) => {
@@ -23,7 +23,8 @@ export function createContext({ object, reasons, vars }: Invocation, effects: Ef
         return await request;
       } catch (error) {
         // The handler alone awaits this function, so a stack that is taken here holds its line.
-        if (error instanceof Error && error !== signal.reason) Error.captureStackTrace(error);
+        const isReason = cancellation.isAborted() && error === cancellation.getSignal().reason;
+        if (error instanceof Error && !isReason) Error.captureStackTrace(error);
         onFailure();
         throw error;
       } finally {
@@ -42,7 +43,9 @@ export function createContext({ object, reasons, vars }: Invocation, effects: Ef
     namespace: object.metadata.namespace,
     vars,
     reasons,
-    signal,
+    get signal() {
+      return cancellation.getSignal();
+    },
     log: createLogger(effects),
     ...(requests as Requests),
     status(fields) {

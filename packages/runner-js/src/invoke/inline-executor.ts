@@ -35,7 +35,9 @@ export function createInlineExecutor(
       active++;
       hasRun = true;
       // In a thread, each run has its own copy.
-      const call = () => invoke(handler, { ...invocation, vars: structuredClone(invocation.vars) }, effects, signal);
+      const copy = { ...invocation, vars: structuredClone(invocation.vars) };
+      const cancellation = { isAborted: () => signal.aborted, getSignal: () => signal };
+      const call = () => invoke(handler, copy, effects, cancellation);
       const work = output ? output.during(effects.mask, call) : call();
       const result = await unlessAbandoned(work, signal, limits.cancelled).finally(() => active--);
       return result ?? failed(ABANDONED);

@@ -23,6 +23,12 @@ export interface Invocation {
   vars: Record<string, unknown>;
 }
 
+/** Whether a run was cancelled. Asking this way makes no `AbortSignal`, which is costly on Node 20 and seldom used. */
+export interface Cancellation {
+  isAborted(): boolean;
+  getSignal(): AbortSignal;
+}
+
 export type Draft = TypeRef & Partial<Manifest>;
 export type Level = "debug" | "info" | "warn" | "error";
 

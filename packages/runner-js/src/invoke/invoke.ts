@@ -2,22 +2,24 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Handler } from "../api/handler.ts";
 import { createContext } from "./create-context.ts";
 import { describeError } from "./describe-error.ts";
-import type { Effects, Invocation, Result } from "./invocation.ts";
+import type { Cancellation, Effects, Invocation, Result } from "./invocation.ts";
 
 /** Calls a handler once. It resolves only when the handler's requests have ended too. */
 export async function invoke(
   handler: Handler,
   invocation: Invocation,
   effects: Effects,
-  signal: AbortSignal,
+  cancellation: Cancellation,
 ): Promise<Result> {
-  const { context, result, pending } = createContext(invocation, effects, signal);
+  const { context, result, pending } = createContext(invocation, effects, cancellation);
   try {
     const given = invocation.object.spec ?? {};
     const parsed = (await handler.spec?.["~standard"].validate(given)) ?? { value: given };
-    if (invocation.finalizing) await handler.finalize?.({ ...context, spec: parsed.issues ? undefined : parsed.value });
+    // Not a spread, which would make the signal.
+    const withSpec = Object.assign(context, { spec: parsed.issues ? undefined : parsed.value });
+    if (invocation.finalizing) await handler.finalize?.(withSpec);
     else if (parsed.issues) return { ...result, failure: { message: describeIssues(parsed.issues), permanent: true } };
-    else await handler.reconcile({ ...context, spec: parsed.value });
+    else await handler.reconcile(withSpec);
     // Without this, a forgotten `await` would turn a failed request into a success.
     while (pending.size > 0) await Promise.all(pending);
   } catch (error) {

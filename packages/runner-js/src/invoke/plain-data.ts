@@ -41,9 +41,9 @@ function copy(given: unknown, parents: Set<unknown>): unknown {
   if (parents.has(value)) return "[circular]";
   if (parents.size >= DEEPEST) throw new RangeError(`the value is nested more than ${DEEPEST} levels deep`);
   parents.add(value);
-  const copied = Array.isArray(value)
-    ? value.map((item) => copy(item, parents))
-    : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item, parents)]));
+  // A spread keeps a key named `__proto__` a key.
+  const copied = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, unknown>;
+  for (const key of Object.keys(copied)) copied[key] = copy(copied[key], parents);
   parents.delete(value);
   return copied;
 }

@@ -11,6 +11,7 @@ export class ThreadPool {
   readonly #threads = new Set<Thread>();
   /** The threads in service. */
   readonly #assigned = new Map<ThreadedHandler | "shared", Thread>();
+  readonly #loadedIn = new Map<ThreadedHandler, Thread>();
   #lastHandler = 0;
 
   constructor(
@@ -31,9 +32,10 @@ export class ThreadPool {
 
   async #execute(handler: ThreadedHandler, invocation: Invocation, effects: MaskingEffects, signal: AbortSignal) {
     for (;;) {
-      const loaded = await unlessAbandoned(this.#load(handler), signal, 0);
-      if (!loaded || signal.aborted) return failed("cancelled before the handler began");
-      const result = await loaded.thread.execute(handler, invocation, effects, signal);
+      const last = this.#loadedIn.get(handler);
+      const thread = last && !last.isRetired ? last : (await unlessAbandoned(this.#load(handler), signal, 0))?.thread;
+      if (!thread || signal.aborted) return failed("cancelled before the handler began");
+      const result = await thread.execute(handler, invocation, effects, signal);
       if (result !== NOT_BEGUN) return result;
     }
   }
@@ -43,7 +45,9 @@ export class ThreadPool {
       const thread = this.#assignThread(handler.needsOwnThread ? handler : "shared");
       const traits = await thread.load(handler);
       if (traits instanceof Error) throw traits;
-      if (traits !== NOT_BEGUN) return { thread, traits };
+      if (traits === NOT_BEGUN) continue;
+      this.#loadedIn.set(handler, thread);
+      return { thread, traits };
     }
   }
 
@@ -58,6 +62,7 @@ export class ThreadPool {
   }
 
   async #remove(handler: ThreadedHandler): Promise<void> {
+    this.#loadedIn.delete(handler);
     const ending: Promise<unknown>[] = [];
     for (const thread of this.#threads) if (thread.remove(handler, "the operator stopped")) ending.push(thread.ended);
     // A thread that waits in a synchronous call ends only when that does.

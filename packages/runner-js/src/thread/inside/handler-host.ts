@@ -21,7 +21,7 @@ export class HandlerHost {
   readonly #state: SharedState;
   readonly #copies = new ModuleCopies();
   readonly #handlers = new Map<number, Handler>();
-  readonly #runs = new Map<number, { origin: Origin; controller: AbortController }>();
+  readonly #runs = new Map<number, { origin: Origin; cancel(reason: Error): void }>();
   readonly #requests = new Map<number, (response: Message<"response">) => void>();
   #lastRequest = 0;
   #lastLoad = Promise.resolve();
@@ -74,14 +74,20 @@ export class HandlerHost {
 
   async #run({ run, handler, invocation }: Message<"run">, origin: Origin): Promise<void> {
     const controller = new AbortController();
-    this.#runs.set(run, { origin, controller });
+    let isAborted = false;
+    const cancellation = { isAborted: () => isAborted, getSignal: () => controller.signal };
+    const cancel = (reason: Error) => {
+      isAborted = true;
+      controller.abort(reason);
+    };
+    this.#runs.set(run, { origin, cancel });
     if (isAboutSecrets(invocation.object)) origin.addSecrets(invocation.object);
     try {
       // A turn for each run of a batch, so that one which blocks at once leaves the later ones free to go elsewhere.
       await setImmediate();
       if (!this.#state.beginRun(run)) return;
       const effects = this.#createEffects(run, origin);
-      const result = await invoke(this.#handlers.get(handler) as Handler, invocation, effects, controller.signal);
+      const result = await invoke(this.#handlers.get(handler) as Handler, invocation, effects, cancellation);
       this.#send({ type: "result", run, result: toPlainData(result) });
     } catch (error) {
       this.#send({ type: "result", run, result: failed(describeError(error)) });
@@ -93,7 +99,7 @@ export class HandlerHost {
   #cancel(run: number, reason: Error): void {
     const found = this.#runs.get(run);
     // The signal's listeners are the handler's code, so they need their origin.
-    if (found) void runFrom(found.origin, () => setImmediate().then(() => found.controller.abort(reason)));
+    if (found) void runFrom(found.origin, () => setImmediate().then(() => found.cancel(reason)));
   }
 
   #endHandler(handler: number, code: number): boolean {
