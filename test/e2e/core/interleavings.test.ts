@@ -7,7 +7,7 @@ import { afterAll, beforeAll, test } from "vitest";
 import { NAMES, World } from "./model/world.ts";
 
 const seed = Number(process.env.MODEL_SEED ?? 1);
-const numRuns = Number(process.env.MODEL_RUNS ?? 8);
+const numRuns = Number(process.env.MODEL_RUNS ?? 6);
 const TIME_TO_SHRINK = 240_000;
 
 // Without controllers, so that the history alone decides when garbage is collected.
@@ -35,6 +35,19 @@ const history = fc.record({
   observer: fc.constantFrom("none", "throws", "rejects"),
 });
 
+/** Histories that chance finds too seldom. They come before the random ones. */
+const examples = [
+  "settle, stop, edit own a, settle, crash, delete own b",
+  "settle, interfere own a, settle, interfere shared a, interfere shared b",
+  "settle, reset held a, settle, break, reset held b, expire, settle, remake own a",
+].map((text) => {
+  const steps = text.split(", ").map((words) => {
+    const [action, object, name] = words.split(" ");
+    return { action, object, name, after: 0 };
+  });
+  return [{ steps, writes: ["apply"], delays: [0, 5], observer: "none" }];
+});
+
 test.concurrent.for(["all", "changed", "ignore"])(
   "with startup: %s, each change by others is followed by a run, runs never overlap, and objects stay owned",
   { timeout: 2 * TIME_TO_SHRINK + numRuns * 30_000 },
@@ -50,7 +63,8 @@ test.concurrent.for(["all", "changed", "ignore"])(
     const interruptAfterTimeLimit = TIME_TO_SHRINK + numRuns * 30_000;
     await fc.assert(holds, {
       seed: seed * 10 + startup.length,
-      numRuns,
+      numRuns: numRuns + examples.length,
+      examples,
       unbiased: true,
       interruptAfterTimeLimit,
       includeErrorInReport: true,
