@@ -42,7 +42,7 @@ const examples = [
   "settle, reset held a, settle, break, reset held b, expire, settle, remake own a",
 ].map((text) => {
   const steps = text.split(", ").map((words) => {
-    const [action, object, name] = words.split(" ");
+    const [action, object = "own", name = "a"] = words.split(" ");
     return { action, object, name, after: 0 };
   });
   return [{ steps, writes: ["apply"], delays: [0, 5], observer: "none" }];
