@@ -204,6 +204,14 @@ describe("bodies of writes", () => {
     expect(extended.includes(data)).toBe(true);
   });
 
+  test("protobuf carries the flags of a reference", () => {
+    const body = Buffer.concat([Buffer.from("k8s\0"), field(2, field(1))]);
+    const ownerReferences = [{ ...additions.ownerReferences[0], controller: true, blockOwnerDeletion: false }];
+    const extended = read("application/vnd.kubernetes.protobuf", body).with({ ownerReferences });
+    // Fields 6 and 7 of OwnerReference, as varints.
+    expect([...extended.subarray(-4)]).toEqual([6 * 8, 1, 7 * 8, 0]);
+  });
+
   test.for([
     "kind: X\nmode: 0644\n",
     "metadata:\nmode: 0644\n",

@@ -1,6 +1,17 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { client, cluster, conditionOf, freshKind, sandbox, until } from "../support/cluster.ts";
-import { answer, configMap, configMapIn, editAsSomeone, gate, nameOf, operate, typesOf } from "./harness.ts";
+import {
+  accountWith,
+  answer,
+  configMap,
+  configMapIn,
+  editAsSomeone,
+  gate,
+  nameOf,
+  operate,
+  rbac,
+  typesOf,
+} from "./harness.ts";
 
 let kind: Awaited<ReturnType<typeof freshKind>>;
 let parts: typeof kind;
@@ -315,4 +326,24 @@ test.concurrent("no informer starts once the operator has stopped", async (conte
   stopped.open();
   await decided.opened;
   expect([...late]).toEqual([]);
+});
+
+test.concurrent("of a deleted resource, nothing waits for a kind that may not be listed", async (context) => {
+  const box = await sandbox(kind);
+  const cluster = await accountWith(box, [{ apiGroups: [""], resources: ["configmaps"], verbs: ["create"] }]);
+  const { ran, runsOf, why } = await operate(context, box, {
+    options: { cluster },
+    script: ({ client, object }) =>
+      object.spec.writes && client.create(configMap(undefined, {}, { generateName: "x-" })),
+  });
+  for (const name of ["a", "b"]) await box.create(name, { writes: true }).then(() => ran(name));
+  await box.delete("a");
+  await until("a to be forgotten", () => !why("a"));
+  // Or the garbage collector could give the namesake a true reason.
+  for (const { metadata } of await client.list(configMapIn(box))) await client.delete(configMapIn(box, metadata.name));
+  await box.create("a").then(() => ran("a", 2));
+  const rules = [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }];
+  await client.patch({ ...rbac, kind: "Role", namespace: box.namespace, name: "operator" }, { rules });
+  expect(typesOf(await ran("b", 2))).toEqual(["dependent"]);
+  expect([runsOf("a").length, why("a").next.reasons]).toEqual([2, [{ type: "resync" }]]);
 });

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { client, conditionOf, freshKind, sandbox, until } from "../support/cluster.ts";
-import { accountWith, answer, configMapIn, operate, typesOf } from "./harness.ts";
+import { accountWith, answer, configMap, configMapIn, operate, typesOf } from "./harness.ts";
 
 let kind: Awaited<ReturnType<typeof freshKind>>;
 beforeAll(async () => {
@@ -124,4 +124,33 @@ test.concurrent("a write waits as long as the server allows, and says when it mu
   await box.create("a").then(() => box.reached("a"));
   expect(timeouts).toEqual([undefined, undefined, undefined]);
   expect(warnings()).toEqual([expect.stringContaining("will try again: a webhook timed out")]);
+});
+
+test.concurrent.for([
+  ["the status", isStatusWrite],
+  ["a run's object", ({ method, path }) => method === "POST" && path.endsWith("/configmaps")],
+])("a replica that loses its Lease during a 429 does not write %s", async ([, isTarget], context) => {
+  const box = await sandbox(kind);
+  let holds = true;
+  const leadership = () => ({
+    shards: 1,
+    start: (duty) => duty.begin(0),
+    holds: () => holds,
+    holderOf() {},
+    async stop() {},
+  });
+  const intercept = (next) => (request) => {
+    if (!holds || !isTarget(request)) return next(request);
+    holds = false;
+    return answer(429, {}, { "retry-after": "0" });
+  };
+  const script = ({ client }) => isTarget !== isStatusWrite && client.create(configMap("x"));
+  const { why } = await operate(context, box, { script, options: { leadership, intercept } });
+  await box.create("a");
+  await until("the run's end", () => why("a")?.runs[0]?.duration !== undefined);
+  expect(why("a").runs.at(-1).message).toContain("this replica no longer leads");
+  expect([conditionOf(await box.get("a"), "Successful"), await box.read("ConfigMap", "x")]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
