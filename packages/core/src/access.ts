@@ -8,6 +8,7 @@ import { messageOf } from "./kube/api-error.ts";
 import { Client } from "./kube/client.ts";
 import { toClusterConfig } from "./kube/client-node.ts";
 import { type Connection, connect } from "./kube/connection.ts";
+import { warningLogger } from "./kube/http/layers.ts";
 import { loadClusterConfig } from "./kube/kubeconfig.ts";
 import { groupKindOf, typeOf } from "./kube/objects.ts";
 import { parseTarget } from "./kube/request-target.ts";
@@ -61,10 +62,12 @@ export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost
     [countRequests(metrics, new URL(cluster.cluster.server).host), ...(given ? [given] : [])],
     log,
   );
-  const connections: Connection[] = [connect(cluster, env, { log }), connect(cluster, env)];
+  const connections: Connection[] = [connect(cluster, env), connect(cluster, env)];
   const [main, forLeases] = connections.map(({ transport }) => intercept(transport)) as [Transport, Transport];
   const limit = options.rateLimit ? rateLimiter(options.rateLimit) : unchanged;
-  const throttled = (caller: Caller) => respectRetryAfter(limit(reportCalls(main, caller, observe)));
+  const logWarnings = warningLogger(log);
+  const throttled = (caller: Caller, mask?: (text: string) => string) =>
+    logWarnings(respectRetryAfter(limit(reportCalls(main, caller, observe))), mask);
 
   const own = throttled({ source: "operator" });
   const withTimeout: Transport = (request) =>
@@ -79,7 +82,7 @@ export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost
   const writes = new WriteLog();
   const ownerKinds = new Set(options.watches.map((watch) => groupKindOf(typeOf(watch))));
   const gateway = new Gateway({
-    upstream: (caller) => throttled({ source: "run", ...caller }),
+    upstream: (caller, mask) => throttled({ source: "run", ...caller }, mask),
     discovery: client.discovery,
     injectOwner: options.injectOwnerRef ?? true,
     proxy,

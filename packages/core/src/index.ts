@@ -2,7 +2,7 @@ export type { Watch } from "@coxswain/watches";
 export { SecretMask } from "./gateway/secret-mask.ts";
 export { ApiError, isApiError, messageOf } from "./kube/api-error.ts";
 export { type ApplyOptions, Client, type DeleteOptions, type ListQuery, type PatchOptions } from "./kube/client.ts";
-export { type Connection, type ConnectOptions, connect } from "./kube/connection.ts";
+export { type Connection, connect } from "./kube/connection.ts";
 export { parseJson, stringifyJson } from "./kube/json.ts";
 export { type ClusterConfig, type Environment, loadClusterConfig } from "./kube/kubeconfig.ts";
 export { parseManifests, readManifests } from "./kube/manifests.ts";

@@ -3,7 +3,7 @@ import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { retryResets } from "../src/kube/http/layers.ts";
+import { retryResets, warningLogger } from "../src/kube/http/layers.ts";
 import { readBody } from "../src/kube/transport.ts";
 import { echo, listen, reach, serve } from "./support/servers.ts";
 
@@ -232,9 +232,10 @@ describe("answers", () => {
     const warning = ['299 - "v1 is \\"old\\", use v2"', '110 cache "stale"', '299 - "unknown field"'];
     const { url } = await serve((_, response) => response.writeHead(200, { warning }).end(), { streams: 9 });
     const log = { warn: vi.fn() };
-    const { send } = reach(url, { log });
-    await send(WATCH);
-    expect((await send()).headers.warning).toEqual(warning);
+    const { send } = reach(url);
+    const logWarnings = warningLogger(log);
+    await logWarnings(send)(WATCH);
+    expect((await logWarnings(send)()).headers.warning).toEqual(warning);
     expect(log.warn.mock.calls.flat()).toEqual([
       'The API server warns: v1 is "old", use v2',
       "The API server warns: unknown field",

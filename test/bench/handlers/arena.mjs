@@ -63,3 +63,10 @@ export function usageOf(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11);
   return { megabytes: (peak * 1024) / 1e6, cpuSeconds: (Number(user) + Number(system)) / 100 };
 }
+
+/** The sum of the API server's metrics whose lines match. */
+export async function sumMetrics(client, pattern) {
+  const { body } = await client.transport({ method: "GET", path: "/metrics" });
+  const lines = `${Buffer.concat(await body.toArray())}`.split("\n");
+  return lines.filter((line) => pattern.test(line)).reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+}

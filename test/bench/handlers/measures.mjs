@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { converged, inArena, NOTE, NOTES, usageOf } from "./arena.mjs";
+import { converged, inArena, NOTE, NOTES, sumMetrics, usageOf } from "./arena.mjs";
 
 /** From the start of the process until all Notes, which exist already, have converged. */
 export function convergence(name, count) {
@@ -19,14 +19,7 @@ export function convergence(name, count) {
 }
 
 async function writesOf(client) {
-  const { body } = await client.transport({ method: "GET", path: "/metrics" });
-  const lines = Buffer.concat(await body.toArray())
-    .toString()
-    .split("\n");
-  const writes = lines.filter((line) =>
-    /^apiserver_request_total.*resource="(notes|configmaps)".*verb="(PATCH|APPLY|PUT)"/.test(line),
-  );
-  return writes.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+  return sumMetrics(client, /^apiserver_request_total.*resource="(notes|configmaps)".*verb="(PATCH|APPLY|PUT)"/);
 }
 
 /** Milliseconds to the call of the handler: from the event's arrival on another watch, and from sending the change. */

@@ -1,13 +1,14 @@
 // Handlers beside a bare client and kopf, on Notes that each apply one ConfigMap and set a status.
 import { parseArgs } from "node:util";
 import { contenders } from "./contenders.mjs";
+import { manyWatches } from "./many-watches.mjs";
 import { convergence, latency } from "./measures.mjs";
 
 const { values } = parseArgs({
   options: {
     count: { type: "string", default: "10000" },
     only: { type: "string", default: Object.keys(contenders).join() },
-    measure: { type: "string", default: "convergence,growth,latency" },
+    measure: { type: "string", default: "convergence,growth,latency,watches" },
   },
 });
 const count = Number(values.count);
@@ -39,3 +40,9 @@ await table(
   (name) => convergence(name, tenth),
 );
 await table("latency", "Milliseconds from a change to its handler", operators, latency);
+await table(
+  "watches",
+  "20 watches that own Secrets",
+  names.filter((name) => name === "coxswain"),
+  () => manyWatches(20),
+);

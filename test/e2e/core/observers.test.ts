@@ -81,3 +81,12 @@ test.concurrent("a watched Secret's values are masked from the start of its run"
   expect(why("a").runs[0].message).toBe("cannot use ********");
   expect(lines.join()).not.toContain("battery-staple");
 });
+
+test.concurrent("a warning of the server that quotes a run's Secret is masked", async (context) => {
+  const box = await sandbox(kind);
+  const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "x" }, stringData: { key: "battery-staple" } };
+  const script = ({ client }) => client.create({ ...secret, "battery-staple": "is no field" });
+  const { ran, warnings } = await operate(context, box, { script });
+  await box.create("a").then(() => ran("a"));
+  expect(warnings()).toEqual([expect.stringContaining('The API server warns: unknown field "********"')]);
+});

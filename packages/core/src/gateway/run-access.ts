@@ -20,8 +20,8 @@ import { SecretMask } from "./secret-mask.ts";
 import { Write } from "./write.ts";
 
 export interface GatewayOptions {
-  /** The way to the API server for one run. */
-  upstream(caller: { run: string; resource: ResourceRef }): Transport;
+  /** The way to the API server for one run. What it logs passes `mask`. */
+  upstream(caller: { run: string; resource: ResourceRef }, mask: (text: string) => string): Transport;
   discovery: Discovery;
   proxy: GatewayProxy;
   scratchDir: string;
@@ -61,7 +61,7 @@ export class RunAccess {
     private readonly run: { id: string; object: KubeObject; scope: WatchScope; mayWrite(): boolean },
   ) {
     this.#author = resourceRefOf(run.object);
-    this.#upstream = gateway.upstream({ run: run.id, resource: this.#author });
+    this.#upstream = gateway.upstream({ run: run.id, resource: this.#author }, this.secrets.apply);
     this.client = new Client(this.#transport, gateway.discovery, run.object.metadata.namespace);
     setMaxListeners(0, this.#revoked.signal);
     if (isSecret(run.object)) this.secrets.add(run.object);

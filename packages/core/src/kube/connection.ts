@@ -1,11 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { IncomingHttpHeaders } from "node:http";
-import type { Logger } from "../support/logger.ts";
 import { type Credential, Credentials } from "./credentials.ts";
 import { Dialer } from "./http/dialer.ts";
 import { Http1Pool } from "./http/http1-pool.ts";
 import { Http2Pool } from "./http/http2-pool.ts";
-import { acceptGzip, isRead, logWarnings, retryResets } from "./http/layers.ts";
+import { acceptGzip, isRead, retryResets } from "./http/layers.ts";
 import type { ClusterConfig, Environment } from "./kubeconfig.ts";
 import { parseTarget } from "./request-target.ts";
 import { type ApiRequest, type ApiResponse, isStream, LONGEST_ANSWER, type Transport } from "./transport.ts";
@@ -15,12 +14,6 @@ export interface Connection {
   transport: Transport;
   /** Fails the requests that are under way, and all later ones. */
   close(): Promise<void>;
-}
-
-/** What `connect` takes besides the cluster and the environment. */
-export interface ConnectOptions {
-  /** Gets each of the server's warnings, once. */
-  log?: Logger;
 }
 
 const REQUESTS_AT_ONCE = 64;
@@ -41,7 +34,7 @@ const REQUESTS_AT_ONCE = 64;
  * const pods = await new Client(connection.transport).list({ apiVersion: "v1", kind: "Pod" });
  * await connection.close();
  */
-export function connect(config: ClusterConfig, env: Environment = {}, options: ConnectOptions = {}): Connection {
+export function connect(config: ClusterConfig, env: Environment = {}): Connection {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const credentials = new Credentials(config, env, closing.signal);
@@ -82,9 +75,8 @@ export function connect(config: ClusterConfig, env: Environment = {}, options: C
   }
 
   const retrying = retryResets(sendAuthenticated, closing.signal);
-  const plain = config.cluster.disableCompression ? retrying : acceptGzip(retrying);
   return {
-    transport: options.log ? logWarnings(plain, options.log) : plain,
+    transport: config.cluster.disableCompression ? retrying : acceptGzip(retrying),
     async close() {
       const reason = new Error("the connection has been closed");
       closing.abort(reason);

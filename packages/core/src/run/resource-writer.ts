@@ -5,7 +5,7 @@ import { stringifyJson } from "../kube/json.ts";
 import { applyMergePatch, wouldChange } from "../kube/merge-patch.ts";
 import { groupKindOf, type KubeObject, labelOf, type TypeRef } from "../kube/objects.ts";
 import type { Logger } from "../support/logger.ts";
-import { backoff, pause } from "../support/time.ts";
+import { backoff, hedge, pause } from "../support/time.ts";
 import { formatGuardedPatch, type SectionPatch } from "./guarded-patch.ts";
 
 export interface ResourceWriterOptions {
@@ -35,6 +35,11 @@ const CONFLICT_RETRY = { initial: 2, max: 100 };
 const MOST_ATTEMPTS = 12;
 const MOST_ATTEMPTS_IF_SUPERSEDED = 3;
 const RECHECK_SUBRESOURCE = 10_000;
+/**
+ * A write that has had no answer for this long is on a dead connection, or waits for a slow webhook. Sending it again
+ * beside the first serves both cases, and is safe because at most one of the two can find its conditions true.
+ */
+const SUSPICIOUS_SILENCE = 15_000;
 const PASSING_REFUSALS = [401, 404, 409, 429];
 
 /**
@@ -130,7 +135,8 @@ export class ResourceWriter {
     const send = (method: string, type: string, body: string) => {
       beforeSend();
       const headers = { "content-type": `application/${type}` };
-      return this.options.client.request<KubeObject>({ method, path, headers, body, beforeSend });
+      const request = { method, path, headers, body, beforeSend };
+      return hedge(SUSPICIOUS_SILENCE, (signal) => this.options.client.request<KubeObject>({ ...request, signal }));
     };
     const put = () => send("PUT", "json", stringifyJson(applyMergePatch(object, { [section]: patch })));
     if (isGuarded) return send("PATCH", "json-patch+json", formatGuardedPatch(object, change));

@@ -39,3 +39,11 @@ export async function within(limit: number, promise: Promise<unknown>): Promise<
     clearTimeout(timer);
   }
 }
+
+/** Calls `attempt`, and again if that has not settled after `delay`. The first to settle counts, and the other is aborted. */
+export async function hedge<T>(delay: number, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const both = new AbortController();
+  const first = attempt(both.signal);
+  if (await within(delay, first)) return first;
+  return Promise.race([first, attempt(both.signal)]).finally(() => both.abort());
+}

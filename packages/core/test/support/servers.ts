@@ -49,7 +49,7 @@ export function folderWith(files: Record<string, string>): string {
 }
 
 /** Connects to `server` through a kubeconfig file with these settings, beside which the `files` lie. */
-export function reach(server: string, { user = {}, cluster = {}, files = {}, env = {}, log = undefined } = {}) {
+export function reach(server: string, { user = {}, cluster = {}, files = {}, env = {} } = {}) {
   const kubeconfig = JSON.stringify({
     "current-context": "c",
     contexts: [{ name: "c", context: { cluster: "c", user: "u", namespace: "shop" } }],
@@ -59,7 +59,7 @@ export function reach(server: string, { user = {}, cluster = {}, files = {}, env
   const dir = folderWith({ config: kubeconfig, "ca.crt": tls.cert, ...files });
   const file = join(dir, "config");
   const config = loadClusterConfig({}, file);
-  const { transport, close } = connect(config, env, { log });
+  const { transport, close } = connect(config, env);
   onTestFinished(close);
   const client = new Client(transport);
   return {

@@ -51,19 +51,23 @@ export function acceptGzip(next: Transport): Transport {
   };
 }
 
-/** Logs each of the server's warnings once, such as that an API is deprecated. The headers stay on the answer. */
-export function logWarnings(next: Transport, log: Logger): Transport {
+/**
+ * Logs each of the server's warnings once, such as that an API is deprecated, whichever of the wrapped transports gets
+ * it. The headers stay on the answer. A webhook may quote what was sent, so the text passes `mask`.
+ */
+export function warningLogger(log: Logger): (next: Transport, mask?: (text: string) => string) => Transport {
   const logged = new LRUCache<string, true>({ max: REMEMBERED_WARNINGS });
-  return async (request) => {
+  return (next, mask) => async (request) => {
     const response = await next(request);
     const { warning } = response.headers;
     if (!warning) return response;
     for (const [, code, quoted = ""] of String(warning).matchAll(WARNING)) {
       // Other codes come from caches on the way.
-      if (code !== "299" || logged.get(quoted)) continue;
-      logged.set(quoted, true);
-      const text = Buffer.from(quoted.replace(/\\(.)/g, "$1"), "latin1").toString();
-      log.warn(`The API server warns: ${text}`);
+      if (code !== "299") continue;
+      const given = Buffer.from(quoted.replace(/\\(.)/g, "$1"), "latin1").toString();
+      const text = mask?.(given) ?? given;
+      if (!logged.get(text)) log.warn(`The API server warns: ${text}`);
+      logged.set(text, true);
     }
     return response;
   };
