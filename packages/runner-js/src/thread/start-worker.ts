@@ -6,7 +6,7 @@ export function startWorker(workerData: ThreadJob, options?: WorkerOptions): Wor
   return new Worker(new URL("./handler-thread.js", import.meta.url), {
     ...options,
     workerData,
-    // V8 would otherwise take 48 MB for each thread's short-lived objects.
-    resourceLimits: { maxYoungGenerationSizeMb: 3 },
+    // V8 would otherwise take 48 MB for short-lived objects, and reserve addresses for code that `ulimit -v` may lack.
+    resourceLimits: { maxYoungGenerationSizeMb: 3, codeRangeSizeMb: 128 },
   });
 }
