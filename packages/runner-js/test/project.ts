@@ -1,14 +1,12 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll } from "vitest";
+import { onTestFinished } from "vitest";
 
-const root = mkdtempSync(join(tmpdir(), "coxswain handlers "));
-afterAll(() => rmSync(root, { recursive: true }));
-
-/** A folder with these files and no packages. Resolves to the path of the first. */
+/** A folder with these files and no packages, which lasts for the test. Gives the path of the first. */
 export function project(files: Record<string, string>): string {
-  const dir = mkdtempSync(join(root, "project-"));
+  const dir = mkdtempSync(join(tmpdir(), "coxswain handlers "));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     writeFileSync(join(dir, name), text);
