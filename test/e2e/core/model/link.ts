@@ -20,12 +20,12 @@ export class Link {
     const [path, query = ""] = request.path.split("?");
     const plural = path.split("/").at(-1);
     const isWatch = query.includes("watch=1");
-    if (query.startsWith("limit=") && !query.includes("labelSelector")) this.#deliver(plural, 0);
     await this.#dawdle();
     while (isWatch && this.isInGap && !request.signal.aborted) await sleep(10);
     if (this.isDead) throw new Error("the process is gone");
     if (isWatch && this.#expired.delete(plural)) return answer(410, { message: "too old", reason: "Expired" });
     const response = await next(request);
+    if (query.startsWith("limit=") && !query.includes("labelSelector")) this.#deliver(plural, 0);
     await this.#dawdle();
     return isWatch ? { ...response, body: this.#relay(plural, response.body) } : response;
   };

@@ -183,15 +183,22 @@ export class World {
     this.#running.add(name);
     try {
       const { uid, generation } = run.object.metadata;
-      const { value: list } = await this.plane.client.pages(this.#configMap(), { limit: 1 }).next();
-      this.#started.push({ name, uid, generation, version: Number(list.metadata.resourceVersion) });
-      await this.#write(run);
+      const record = { name, uid, generation, version: 0 };
+      const takeVersion = async () => {
+        const { value: list } = await this.plane.client.pages(this.#configMap(), { limit: 1 }).next();
+        record.version = Number(list.metadata.resourceVersion);
+      };
+      // Until a run has used a kind, that is not watched, and the run itself sees what changed.
+      const isWatched = this.#link.delivered.has("configmaps");
+      this.#started.push(record);
+      if (isWatched) await takeVersion();
+      await this.#write(run, isWatched ? undefined : takeVersion);
     } finally {
       this.#running.delete(name);
     }
   }
 
-  async #write({ client, object }) {
+  async #write({ client, object }, afterFirst) {
     const { name } = object.metadata;
     const { writes } = this.settings;
     const how = writes[this.#started.length % writes.length];
@@ -212,6 +219,7 @@ export class World {
       await client.delete(this.#configMap(`held-${name}`));
     this.#resets.set(name, object.spec.reset);
     await write(configMap(`held-${name}`, { fixed: "1" }, { finalizers: [HOLD] }));
+    await afterFirst?.();
     await write(configMap("shared", { fixed: "1" }), how);
     // A write that changes nothing returns the version of somebody else's change.
     await write(configMap(`own-${name}`, { fixed: "1" }), how);
@@ -225,8 +233,8 @@ export class World {
       NAMES.map(this.#operating.why).every(
         (why) => why?.runs[0]?.result !== "running" && why?.next?.reasons[0].type === "resync",
       );
-    if (!isIdle() || (await this.collect())) return undefined;
     const runs = this.#started.length;
+    if (!isIdle() || (await this.collect())) return undefined;
     const state = await this.#look();
     await Promise.all([
       this.#flush("configmaps", this.#configMap("fence")),
