@@ -1,8 +1,9 @@
-// The entry `@coxswain/core/objects`: pure functions on Kubernetes objects. It loads no HTTP client, so a thread or a
+// The entry `@coxswain/core/objects`: small functions on Kubernetes objects. It loads no HTTP client, so a thread or a
 // small tool can import it cheaply.
 export { SecretMask } from "./gateway/secret-mask.ts";
 export { isApiError, messageOf } from "./kube/api-error.ts";
 export { type KubeConfig, loadKubeConfig } from "./kube/client-node.ts";
 export { applyMergePatch, joinMergePatches } from "./kube/merge-patch.ts";
 export { groupOf, idOf, isRecord, pluralOf, refOf, typeOf } from "./kube/objects.ts";
-export { isOwnedBy } from "./model/owners.ts";
+export { findServedVersion } from "./kube/served-version.ts";
+export { disowningPatch, isKeptByHelm, isOwnedBy } from "./model/owners.ts";

@@ -29,6 +29,24 @@ describe.concurrent("runner plugins", () => {
     expect(done.map(({ status }) => status.word)).toEqual(runners);
   });
 
+  test("a promise that one forgets is logged, and without its message once a run has seen a Secret", async () => {
+    const box = await sandbox();
+    const cwd = project({
+      "watches.yaml": [{ ...box.gvk, runner: "./p.js", options: { word: "" } }],
+      "p.js": `export default { ...${plugin()}, create: () => ({ async run({ client, object: { spec } }) {
+        if (spec.secret) await client.create({ apiVersion: "v1", kind: "Secret", metadata: { name: "x" }, stringData: spec });
+        Promise.reject(new Error("lost " + (spec.secret ?? "nothing")));
+        return { ok: true };
+      } }) };`,
+    });
+    await using operator = await startOperator({ cwd });
+    await box.create("plain");
+    expect(await operator.logged("nothing awaited it")).toMatchObject({ error: "lost nothing" });
+    await box.create("private", { secret: "battery-staple" });
+    expect((await operator.logged("its message is left out")).at[0]).toContain("p.js:");
+    expect(operator.output()).not.toContain("battery-staple");
+  });
+
   test.each([
     ["a missing package", "absent", "", /watches.yaml:3:3: .*"absent": it is not installed/],
     ["a missing file", "./absent.js", "", /absent.js does not exist/],

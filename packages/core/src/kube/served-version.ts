@@ -1,10 +1,15 @@
 import { isApiError } from "./api-error.ts";
 import type { Client } from "./client.ts";
-import type { ApiResource } from "./discovery.ts";
 import { groupOf, type TypeRef } from "./objects.ts";
 
-/** The kind in the given version if that is served, or else in the most preferred version that is, if any. */
-export async function findServedVersion(client: Client, type: TypeRef): Promise<ApiResource | undefined> {
+/**
+ * What discovery says of a kind: in the given version if that is served, or else in the most preferred version that is.
+ * Undefined when the kind has gone.
+ */
+export async function findServedVersion<Served>(
+  client: Pick<Client, "request"> & { discovery: { byKind(type: TypeRef): Promise<Served> } },
+  type: TypeRef,
+): Promise<Served | undefined> {
   const find = (apiVersion: string) => client.discovery.byKind({ apiVersion, kind: type.kind }).catch(unlessMissing);
   const given = await find(type.apiVersion);
   const group = groupOf(type.apiVersion);

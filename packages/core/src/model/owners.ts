@@ -84,11 +84,29 @@ export function isReleased({ annotations }: Partial<Metadata>): boolean {
   return annotations?.[OWNED] === "false";
 }
 
+/** Whether the object has `helm.sh/resource-policy: keep`, and so must outlive whatever made it. */
+export function isKeptByHelm({ annotations }: Partial<Metadata>): boolean {
+  return String(annotations?.[HELM_POLICY]).trim().toLowerCase() === "keep";
+}
+
+/**
+ * The merge patch of the metadata that takes the marks of `resource` off an object, and leaves it to its other owners.
+ * Undefined when it has no other owner.
+ */
+export function disowningPatch({ metadata }: KubeObject, resource: KubeObject): object | undefined {
+  const others = metadata.ownerReferences?.filter(({ uid }) => uid !== resource.metadata.uid) ?? [];
+  const isOwnAnnotation = isAnnotatedFor(marksOf(metadata, new Set([groupKindOf(resource)]))?.annotated, resource);
+  if (others.length === 0 && (isOwnAnnotation || !metadata.annotations?.[OWNER_NAME])) return undefined;
+  return {
+    ownerReferences: others,
+    ...(isOwnAnnotation && { annotations: { [OWNER_NAME]: null, [OWNER_TYPE]: null } }),
+  };
+}
+
 function mayReference({ metadata }: KubeObject, namespace: string | undefined, written: Partial<Metadata>): boolean {
   // Kubernetes collects an object whose reference crosses namespaces at once.
   if (metadata.namespace && metadata.namespace !== namespace) return false;
-  // Helm reads the value in the same way.
-  return String(written.annotations?.[HELM_POLICY]).trim().toLowerCase() !== "keep";
+  return !isKeptByHelm(written);
 }
 
 function referenceTo({ apiVersion, kind, metadata: { name, uid } }: KubeObject, { references }: Marks): OwnerReference {

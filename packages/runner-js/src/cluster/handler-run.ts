@@ -19,6 +19,6 @@ export type HandlerRun = Pick<
     Client,
     "request" | "get" | "list" | "create" | "replace" | "apply" | "patch" | "delete" | "namespace"
   > & {
-    discovery: { byKind(type: TypeRef): Promise<{ namespaced: boolean }>; forget(apiVersion: string): void };
+    discovery: { byKind(type: TypeRef): Promise<TypeRef & { namespaced: boolean }>; forget(apiVersion: string): void };
   };
 };

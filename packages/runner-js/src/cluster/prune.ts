@@ -1,13 +1,11 @@
-import type { KubeObject, ObjectRef, TypeRef } from "@coxswain/core";
-import { groupOf, isApiError, isOwnedBy, refOf } from "@coxswain/core/objects";
+import type { ObjectRef, TypeRef } from "@coxswain/core";
+import { disowningPatch, findServedVersion, isApiError, isKeptByHelm, isOwnedBy, refOf } from "@coxswain/core/objects";
 import type { HandlerRun } from "./handler-run.ts";
 import type { Inventory } from "./inventory.ts";
 import { type Item, toItem } from "./inventory-format.ts";
 
 const AT_ONCE = 8;
 const MOST_PINNED_ATTEMPTS = 3;
-const OWNER_NAME = "operator-sdk/primary-resource";
-const OWNER_TYPE = "operator-sdk/primary-resource-type";
 
 /**
  * Prunes what earlier runs applied and this one did not. An object that cannot be pruned stays in the inventory and
@@ -53,20 +51,9 @@ class Finder {
   }
 
   /** A version that is no longer served answers as if the object were gone, so discovery is asked afresh. */
-  async #findServedVersion({ apiVersion: recorded, kind }: TypeRef): Promise<string | undefined> {
-    const { client } = this;
-    const serves = (apiVersion: string) => {
-      client.discovery.forget(apiVersion);
-      return unlessMissing(client.discovery.byKind({ apiVersion, kind }));
-    };
-    if (await serves(recorded)) return recorded;
-    if (!groupOf(recorded)) return undefined;
-    const path = `/apis/${encodeURIComponent(groupOf(recorded))}`;
-    const group = await unlessMissing(
-      client.request<{ versions: { groupVersion: string }[] }>({ method: "GET", path }),
-    );
-    for (const { groupVersion } of group?.versions ?? []) if (await serves(groupVersion)) return groupVersion;
-    return undefined;
+  async #findServedVersion(type: TypeRef): Promise<string | undefined> {
+    this.client.discovery.forget(type.apiVersion);
+    return (await findServedVersion(this.client, type))?.apiVersion;
   }
 
   /** The names of a kind's objects, by digest. */
@@ -81,9 +68,9 @@ async function prune(ref: ObjectRef, { client, object: resource, log, step, step
   const name = `prune ${ref.kind}`;
   for (let attempt = 1; ; attempt++) {
     const object = await client.get(ref);
-    if (!object || !isOwnedBy(object, resource) || isKept(object)) return;
+    if (!object || !isOwnedBy(object, resource) || isKeptByHelm(object.metadata)) return;
     const { uid, resourceVersion } = object.metadata;
-    const withoutMark = markRemovalOf(object, resource);
+    const withoutMark = disowningPatch(object, resource);
     const started = performance.now();
     stepStarted(name);
     try {
@@ -102,31 +89,8 @@ async function prune(ref: ObjectRef, { client, object: resource, log, step, step
   }
 }
 
-function isKept({ metadata }: KubeObject): boolean {
-  return metadata.annotations?.["helm.sh/resource-policy"]?.trim().toLowerCase() === "keep";
-}
-
-/**
- * The patch of the metadata that takes the resource's marks off an object, so that the last owner can prune it.
- * Undefined when there is no other owner.
- */
-function markRemovalOf(object: KubeObject, resource: KubeObject): object | undefined {
-  const { ownerReferences = [], annotations = {} } = object.metadata;
-  const others = ownerReferences.filter(({ uid }) => uid !== resource.metadata.uid);
-  const isOwnAnnotation = isOwnedBy({ ...object, metadata: { ...object.metadata, ownerReferences: [] } }, resource);
-  if (others.length === 0 && (isOwnAnnotation || !annotations[OWNER_NAME])) return undefined;
-  return {
-    ownerReferences: others,
-    ...(isOwnAnnotation && { annotations: { [OWNER_NAME]: null, [OWNER_TYPE]: null } }),
-  };
-}
-
 function once<T>(known: Map<string, T>, key: string, make: () => T): T {
   const value = known.get(key) ?? make();
   known.set(key, value);
   return value;
-}
-
-function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
-  return request.catch((error) => (isApiError(error, 404) ? undefined : Promise.reject(error)));
 }

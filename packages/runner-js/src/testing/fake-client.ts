@@ -21,7 +21,7 @@ const needsServer = (what: string) =>
 export class FakeClient {
   readonly objects = new Map<string, KubeObject>();
   readonly discovery = {
-    byKind: async ({ kind }: TypeRef) => ({ namespaced: !CLUSTER_SCOPED.test(kind) }),
+    byKind: async ({ apiVersion, kind }: TypeRef) => ({ apiVersion, kind, namespaced: !CLUSTER_SCOPED.test(kind) }),
     forget() {},
   };
   readonly namespace: string;

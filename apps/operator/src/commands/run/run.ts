@@ -1,4 +1,4 @@
-import { createOperator, type Logger, type Operator } from "@coxswain/core";
+import { createOperator, type Logger, type Observer, type Operator } from "@coxswain/core";
 import { SeenRequests } from "../../admin/seen-requests.ts";
 import { serveAdmin } from "../../admin/server.ts";
 import { createLogger } from "../../log/logger.ts";
@@ -10,11 +10,10 @@ import { serveMetrics } from "./metrics-server.ts";
 import { loadOperatorOptions } from "./options.ts";
 import { serveProbes } from "./probes.ts";
 import { addProcessMetrics } from "./process-metrics.ts";
+import { logStrayRejections } from "./stray-rejections.ts";
 
 export async function run(flags: RunFlags): Promise<void> {
   const log = createLogger(flags);
-  // A promise that a handler or plugin forgot must not end the runs of all other resources.
-  process.on("unhandledRejection", (error) => log.error("A promise was rejected and nothing awaited it", { error }));
   try {
     await serve(flags, log, listenForStop());
   } catch (error) {
@@ -24,6 +23,7 @@ export async function run(flags: RunFlags): Promise<void> {
 }
 
 async function serve(flags: RunFlags, log: Logger, stop: AbortSignal): Promise<void> {
+  const noteSecrets = logStrayRejections(log);
   let operator: Operator | undefined;
   await using probes = await serveProbes(
     flags.healthProbeBindAddress,
@@ -31,7 +31,11 @@ async function serve(flags: RunFlags, log: Logger, stop: AbortSignal): Promise<v
   );
   const options = await loadOperatorOptions(flags, log);
   const seen = new SeenRequests();
-  operator = createOperator({ ...options, observe: seen.observe });
+  const observe: Observer = (event) => {
+    noteSecrets(event);
+    seen.observe(event);
+  };
+  operator = createOperator({ ...options, observe });
   addProcessMetrics(operator.metrics);
   await using metrics = await serveMetrics(flags, operator.metrics, options);
   await using admin = await serveAdmin({ operator, watches: options.watches, seen }, flags, log);
