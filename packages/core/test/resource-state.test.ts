@@ -157,6 +157,14 @@ describe("holding back", () => {
     expect(state.work).toBeUndefined();
   });
 
+  test("one that a run has found gone gets no other, unless it comes back", () => {
+    const state = led();
+    run(state, { ok: true, requeueAfter: 0 }, { isOver: true });
+    expect([state.work, state.rest]).toEqual([undefined, undefined]);
+    state.update(site());
+    expect(next(state)).toEqual(["requeue", 0]);
+  });
+
   test("one that has gone finishes its run, and gets no other", () => {
     const state = led();
     state.addReason({ type: "created" });

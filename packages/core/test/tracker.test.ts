@@ -109,6 +109,14 @@ describe("a relist", () => {
     expect(changes).toEqual(["delete gone", "update edited a", "update undone ?", "create new"]);
   });
 
+  test("takes an object that a run made meanwhile for deleted only if it is the later of the two", async () => {
+    const { tracker, changes } = track();
+    const list = tracker.beginList({ first: false });
+    for (const object of [part("before", 4), part("after", 6)]) tracker.noteCreation(object);
+    await list.end("5");
+    expect(changes).toEqual(["create before", "create after", "delete before"]);
+  });
+
   test("shows what became of an object that only an answer has told of", async () => {
     const { tracker, list, changes } = track();
     tracker.noteCreation(part("x", 1));

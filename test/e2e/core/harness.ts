@@ -169,3 +169,12 @@ export const configMapIn = ({ namespace }: Box, name: string) => ({
   namespace,
   name,
 });
+
+/** A value for `leadership`: one shard, held for as long as the test says. */
+export const leadingWhile = (holds: () => boolean) => () => ({
+  shards: 1,
+  start: (duty) => duty.begin(0),
+  holds,
+  holderOf: () => undefined,
+  async stop() {},
+});

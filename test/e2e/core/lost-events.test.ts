@@ -7,6 +7,7 @@ import {
   configMapIn,
   editAsSomeone,
   gate,
+  leadingWhile,
   nameOf,
   operate,
   rbac,
@@ -52,6 +53,12 @@ describe.concurrent("an object with a finalizer that a run deletes", () => {
   const ref = { apiVersion: "v1", kind: "ConfigMap", name: "x" };
   const release = (box) => client.patch(configMapIn(box, "x"), { metadata: { finalizers: null } });
 
+  /** What kubectl sends to wait, be it for a deletion or for a condition. */
+  const findAndWatch = async (client, { namespace }) => {
+    await client.get(ref);
+    await client.list({ ...ref, namespace, fieldSelector: "metadata.name=x" });
+  };
+
   /** The second run deletes it, and goes on with `then`. */
   async function deleteAnd(context, then) {
     const box = await sandbox(kind);
@@ -72,6 +79,7 @@ describe.concurrent("an object with a finalizer that a run deletes", () => {
     ["patches", (client) => client.patch(ref, { data: { a: "1" } })],
     ["fails to create", (client) => client.create(held).catch(() => {})],
     ["finds", (client) => client.get(ref)],
+    ["finds and watches for something else", findAndWatch],
   ])("and then %s is a reason when it goes", async ([, then], context) => {
     const { box, ran } = await deleteAnd(context, then);
     await release(box);
@@ -92,13 +100,7 @@ describe.concurrent("an object with a finalizer that a run deletes", () => {
   test.for([
     ["leaves", async () => {}],
     ["only lists", (client, { namespace }) => client.list({ ...ref, namespace })],
-    [
-      "waits for as kubectl does",
-      async (client, { namespace }) => {
-        await client.get(ref);
-        await client.list({ ...ref, namespace, fieldSelector: "metadata.name=x" });
-      },
-    ],
+    ["patches the finalizers of", (client) => client.patch(ref, { metadata: { finalizers: ["example.com/hold"] } })],
   ])("and %s is no reason when it goes", async ([, then], context) => {
     const { box, ignored, runs } = await deleteAnd(context, then);
     await release(box);
@@ -106,11 +108,18 @@ describe.concurrent("an object with a finalizer that a run deletes", () => {
     expect(runs).toHaveLength(2);
   });
 
-  test("and sees go is no reason", async (context) => {
+  test.for([
+    ["by gets", (client) => until("its removal", async () => !(await client.get(ref)))],
+    ["on a watch", async () => {}],
+    [
+      "for a successor",
+      (run, { namespace }) => client.create(configMap("x", {}, { namespace })).then(() => run.get(ref)),
+    ],
+  ])("and sees go, %s, is no reason", async ([, see], context) => {
     const { ignored, runs } = await deleteAnd(context, async (client, box) => {
-      await client.get(ref);
+      await findAndWatch(client, box);
       await release(box);
-      await until("its removal", async () => !(await client.get(ref)));
+      await see(client, box);
     });
     await ignored("a", "own-write", 2);
     expect(runs).toHaveLength(2);
@@ -259,16 +268,25 @@ describe.concurrent("the checkpoint", () => {
     ]);
   });
 
+  test("has no entry for a resource whose dependent could not be listed yet", async (context) => {
+    const box = await sandbox(kind);
+    const script = ({ client }) => client.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "x" } });
+    const intercept = (next) => (request) =>
+      request.path.includes("/secrets?limit") ? answer(500, {}) : next(request);
+    const first = await operate(context, box, { watch: { startup: "changed" }, script, options: { intercept } });
+    await box.create("a").then(() => first.ran("a"));
+    await first.operator.stop();
+    await client.delete({ apiVersion: "v1", kind: "Secret", namespace: box.namespace, name: "x" });
+    const { watching, why } = await operate(context, box, { watch: { startup: "changed" }, script });
+    await watching();
+    expect(why("a").ignored).toEqual([]);
+    await until("the repair", () => box.read("Secret", "x"));
+  });
+
   test("is not written by a replica that lost its Lease during a 429", async (context) => {
     const box = await sandbox(kind);
     let holds = true;
-    const leadership = () => ({
-      shards: 1,
-      start: (duty) => duty.begin(0),
-      holds: () => holds,
-      holderOf() {},
-      async stop() {},
-    });
+    const leadership = leadingWhile(() => holds);
     const retried = gate();
     const intercept = (next) => (request) => {
       if (request.method !== "PATCH" || !request.path.includes("/configmaps/")) return next(request);

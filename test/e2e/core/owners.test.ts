@@ -152,6 +152,18 @@ describe.concurrent("a reference that exists", () => {
     expect(await box.read("ConfigMap", "x")).toMatchObject({ data: { a: "1" }, metadata: { ownerReferences } });
   });
 
+  test("is not taken back from a namesake by the run of a deleted resource", async (context) => {
+    const box = await sandbox(kind);
+    const watch = { selector: { matchExpressions: [{ key: "theirs", operator: "DoesNotExist" }] } };
+    const script = async (run) => {
+      await box.delete("a");
+      const ownerReferences = [referenceTo(await box.create("a", {}, { labels: { theirs: "yes" } }))];
+      await client.apply(configMap("x", {}, { namespace: box.namespace, ownerReferences }));
+      expect((await run.client.apply(configMap("x", { a: "1" }))).metadata.ownerReferences).toEqual(ownerReferences);
+    };
+    await runOnly(context, box, script, { watch });
+  });
+
   test("survives a conflict where RBAC allows no get", async (context) => {
     const box = await sandbox(kind);
     const rule = { apiGroups: [""], resources: ["configmaps"], verbs: ["list", "watch", "create", "update", "patch"] };
@@ -186,10 +198,13 @@ describe.concurrent("an object that Helm is told to keep", () => {
     expect(typesOf(await ran("a", 2))).toEqual(["dependent"]);
   });
 
-  test.for(verbs)("loses the reference that it had, by %s", async ([, write], context) => {
+  const patch = (client, { metadata }) =>
+    client.patch({ apiVersion: "v1", kind: "ConfigMap", name: "kept" }, { metadata });
+
+  test.for([...verbs, ["patch", patch]])("loses the reference that it had, by %s", async ([, write], context) => {
     const box = await sandbox(kind);
     await runOnly(context, box, async ({ client }) => {
-      await write(client, configMap("kept"));
+      await client.create(configMap("kept"));
       await write(client, kept);
     });
     const { ownerReferences, annotations } = (await box.read("ConfigMap", "kept")).metadata;

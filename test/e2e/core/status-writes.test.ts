@@ -1,6 +1,7 @@
+import { PassThrough } from "node:stream";
 import { beforeAll, describe, expect, test } from "vitest";
 import { client, conditionOf, freshKind, sandbox, until } from "../support/cluster.ts";
-import { accountWith, answer, configMap, configMapIn, operate, typesOf } from "./harness.ts";
+import { accountWith, answer, configMap, configMapIn, leadingWhile, operate, typesOf } from "./harness.ts";
 
 let kind: Awaited<ReturnType<typeof freshKind>>;
 beforeAll(async () => {
@@ -132,13 +133,7 @@ test.concurrent.for([
 ])("a replica that loses its Lease during a 429 does not write %s", async ([, isTarget], context) => {
   const box = await sandbox(kind);
   let holds = true;
-  const leadership = () => ({
-    shards: 1,
-    start: (duty) => duty.begin(0),
-    holds: () => holds,
-    holderOf() {},
-    async stop() {},
-  });
+  const leadership = leadingWhile(() => holds);
   const intercept = (next) => (request) => {
     if (!holds || !isTarget(request)) return next(request);
     holds = false;
@@ -153,4 +148,41 @@ test.concurrent.for([
     undefined,
     undefined,
   ]);
+});
+
+describe.concurrent("while the watch of the resources lags", () => {
+  /** Once `isLagging`, their events are held back. */
+  const lagging = (box, isLagging) => (next) => async (request) => {
+    const response = await next(request);
+    if (!request.path.includes(`/${box.plural}?watch`)) return response;
+    const body = new PassThrough();
+    response.body.on("data", (chunk) => isLagging() || body.write(chunk)).on("close", () => body.end());
+    return { ...response, body };
+  };
+
+  test("a finalizer that has succeeded does not run again", async (context) => {
+    const box = await sandbox(kind);
+    const { runs, ran, why } = await operate(context, box, {
+      watch: { finalizer },
+      options: { intercept: lagging(box, () => runs.length > 1) },
+      async script(run) {
+        if (!run.finalizing) return run.client.create(configMap("x"));
+        await client.delete(configMapIn(box, "x"));
+        await until("a further reason", () => why("a").next);
+      },
+    });
+    await box.create("a").then(() => ran("a"));
+    await box.delete("a").then(() => ran("a", 2));
+    expect([runs.length, why("a").next]).toEqual([2, undefined]);
+  });
+
+  test("a resource that the server says is gone runs no more", async (context) => {
+    const box = await sandbox(kind);
+    const { runs, ran, why } = await operate(context, box, {
+      options: { intercept: lagging(box, () => runs.length > 0) },
+      script: () => box.delete("a").then(() => ({ ok: true, requeueAfter: 0 })),
+    });
+    await box.create("a").then(() => ran("a"));
+    expect([runs.length, why("a").next]).toEqual([1, undefined]);
+  });
 });

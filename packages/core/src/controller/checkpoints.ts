@@ -55,7 +55,10 @@ export class Checkpoints {
     await sources.dependents.restore(scopes ?? []);
     if (!isWanted()) return;
     store.keepOnly(new Set(fingerprint ? resources().map(({ uid }) => uid) : []));
+    // An `end` that was overtaken has left its own open. It can write no more, and would try for ever.
+    const overtaken = this.#open.get(shard);
     this.#open.set(shard, checkpointer);
+    void overtaken?.close();
     if (!fingerprint) checkpointer.saveScopes();
   }
 
@@ -83,7 +86,9 @@ export class Checkpoints {
   }
 
   #entryOf(state: ResourceState): CheckpointEntry | undefined {
-    const rest = state.rest;
+    const { rest, key } = state;
+    // The digest would lack a dependent, and so be the same after its deletion.
+    if (this.sources.dependents.awaitsList(key)) return undefined;
     return rest && { state: this.#digestOf(state), next: rest.until };
   }
 

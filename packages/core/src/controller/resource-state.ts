@@ -65,6 +65,8 @@ export class ResourceState {
   #object: KubeObject;
   #isLed = false;
   #isGone = false;
+  /** The last run has found that no other is needed, before the informer could tell. */
+  #isOver = false;
   #pending: Pending | undefined;
   #plan: Plan | undefined;
   #running: Pick<Pending, "reasons" | "causedAt"> | undefined;
@@ -107,7 +109,7 @@ export class ResourceState {
   get work(): Work | undefined {
     const [pending, plan] = [this.#pending, this.#plan];
     if (this.#isGone || !this.#isLed || isPaused(this.#object)) return undefined;
-    if (!needsRuns(this.policy.watch, this.#object)) return undefined;
+    if (this.#isOver || !needsRuns(this.policy.watch, this.#object)) return undefined;
     const isDelayed = !pending || pending.deadline !== undefined;
     if (!plan || (pending && plan.dueAt > Math.max(pending.dueAt, Date.now()))) {
       return pending && { key: this.key, reasons: pending.reasons, dueAt: pending.dueAt, isDelayed };
@@ -119,7 +121,7 @@ export class ResourceState {
   /** Set when a restart need not run the resource, `until` its next resync or requeue. */
   get rest(): { until: Recollection["next"] } | undefined {
     const plan = this.#plan;
-    const isBusy = this.#pending !== undefined || this.#running !== undefined;
+    const isBusy = this.#pending !== undefined || this.#running !== undefined || this.#isOver;
     if (this.#isGone || isBusy || this.#lastRun !== "succeeded" || plan?.type === "retry") return undefined;
     return { until: plan && { type: plan.type, dueAt: plan.dueAt } };
   }
@@ -132,6 +134,8 @@ export class ResourceState {
   update(object: KubeObject): void {
     const wasPaused = isPaused(this.#object);
     this.#object = object;
+    // A restore of etcd can bring back what has gone.
+    if (!object.metadata.deletionTimestamp) this.#isOver = false;
     if (wasPaused && !isPaused(object)) this.#release();
   }
 
@@ -186,10 +190,11 @@ export class ResourceState {
     return work;
   }
 
-  finish({ outcome, changed, reasons, isStatusBehind }: RunResult): ResourceEvent[] {
+  finish({ outcome, changed, reasons, isStatusBehind, isOver = false }: RunResult): ResourceEvent[] {
     const run = this.#running;
     if (!run) throw new Error(`${this.key} is not running`);
     this.#running = undefined;
+    this.#isOver = isOver;
     this.#lastRun = outcome.ok ? "succeeded" : "failed";
     this.#setbacks = outcome.ok && !isStatusBehind ? 0 : this.#setbacks + 1;
 
@@ -206,7 +211,7 @@ export class ResourceState {
 
   /** Whether the run that has just finished is followed by a retry. */
   get retries(): boolean {
-    return this.#plan?.type === "retry" && this.#isLed && !this.#isGone;
+    return this.#plan?.type === "retry" && this.work !== undefined;
   }
 
   /** It was deleted, or has left the selector. A run that is under way still finishes. */

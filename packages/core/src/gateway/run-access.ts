@@ -9,8 +9,8 @@ import { parseTarget, type RequestTarget } from "../kube/request-target.ts";
 import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
 import type { Reason } from "../model/contract.ts";
 import { type ResourceRef, resourceRefOf } from "../model/events.ts";
-import { isOwnedBy } from "../model/owners.ts";
 import type { WriteLog } from "../model/write-log.ts";
+import { sendDeletion } from "./delete.ts";
 import { DyingObjects } from "./dying-objects.ts";
 import { readPayload } from "./payload/read-payload.ts";
 import type { GatewayProxy } from "./proxy.ts";
@@ -52,7 +52,7 @@ export class RunAccess {
   readonly #author: ResourceRef;
   readonly #upstream: Transport;
   readonly #changed = new Set<string>();
-  readonly #dying = new DyingObjects();
+  readonly #dying: DyingObjects;
   readonly #revoked = new AbortController();
   #kubeconfig: Promise<string> | undefined;
 
@@ -61,6 +61,7 @@ export class RunAccess {
     private readonly run: { id: string; object: KubeObject; scope: WatchScope; mayWrite(): boolean },
   ) {
     this.#author = resourceRefOf(run.object);
+    this.#dying = new DyingObjects(run.object);
     this.#upstream = gateway.upstream({ run: run.id, resource: this.#author }, this.secrets.apply);
     this.client = new Client(this.#transport, gateway.discovery, run.object.metadata.namespace);
     setMaxListeners(0, this.#revoked.signal);
@@ -80,14 +81,11 @@ export class RunAccess {
 
   /** Call once, when the run has ended. */
   async close(): Promise<Footprint> {
+    const inDoubt = this.#dying.inDoubt();
+    if (inDoubt.length > 0) await Promise.allSettled(inDoubt.map((ref) => this.client.get(ref)));
     this.revoke();
     await this.#kubeconfig?.then((file) => rm(file, { force: true })).catch(() => {});
-    const reasons: Reason[] = [];
-    for (const { uid, ref, isDependent } of this.#dying.all()) {
-      const hasGone = this.gateway.writes.awaitRemoval(uid, this.#author);
-      if (hasGone) reasons.push({ type: isDependent ? "dependent" : "trigger", object: ref, event: "delete" });
-    }
-    return { changed: this.#changed, reasons };
+    return { changed: this.#changed, reasons: this.#dying.awaitRemovals(this.gateway.writes) };
   }
 
   async #writeKubeconfig(): Promise<string> {
@@ -120,7 +118,7 @@ export class RunAccess {
     const { verb, namespace } = target;
     if (verb === "list" || verb === "watch") {
       const name = selectedName(request.path);
-      if (name) this.#dying.waitedFor({ ...type, namespace, name });
+      if (name) this.#dying.noteWatch({ ...type, namespace, name });
     }
     if (verb === "watch") return this.#send(request);
     const reads = verb === "get" || verb === "list";
@@ -132,20 +130,14 @@ export class RunAccess {
     const sentAt = performance.now();
     const result = await this.#exchange(request, type);
     const objects = objectsIn(result, type);
-    const [named] = name ? objects : [];
-    if (named?.metadata.deletionTimestamp) {
-      this.#dying.add({ ref: refOf(named), uid: named.metadata.uid, isDependent: isOwnedBy(named, by) }, "read");
-    } else if (name && result.response.status === 404) {
-      this.#dying.waitedFor({ ...type, namespace, name });
-    }
+    if (name && (objects[0] || result.response.status === 404))
+      this.#dying.noteGet({ ...type, namespace, name }, objects[0]);
     await Promise.all(objects.map((object) => scope.noteRead({ type, object, by, sentAt })));
     return result;
   }
 
   #write(request: ApiRequest, type: ApiResource, target: RequestTarget): Promise<Inspected> {
     const { writes, injectOwner, ownerKinds } = this.gateway;
-    const payload = target.verb.startsWith("delete") ? undefined : readPayload(request);
-    if (isSecret(type)) this.secrets.add(payload?.content);
     const writer = {
       resource: this.run.object,
       author: this.#author,
@@ -153,11 +145,25 @@ export class RunAccess {
       changed: this.#changed,
       dying: this.#dying,
       exchange: (each: ApiRequest) => this.#exchange(each, type),
+      isAlive: () => this.#isAlive(),
       writes,
       injectOwner,
       ownerKinds,
     };
+    if (target.verb.startsWith("delete")) return sendDeletion(writer, { request, type, target });
+    const payload = readPayload(request);
+    if (isSecret(type)) this.secrets.add(payload?.content);
     return new Write(writer, { request, type, target, payload }).send();
+  }
+
+  /** Where RBAC allows no get, the informer's word must do. */
+  async #isAlive(): Promise<boolean> {
+    try {
+      return (await this.client.get(refOf(this.run.object)))?.metadata.uid === this.#author.uid;
+    } catch (error) {
+      if (isApiError(error, 403)) return true;
+      throw error;
+    }
   }
 
   async #exchange(request: ApiRequest, type: ApiResource): Promise<Inspected> {

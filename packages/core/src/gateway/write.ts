@@ -1,41 +1,23 @@
 import { ApiError } from "../kube/api-error.ts";
 import { APPLY_TYPE } from "../kube/client.ts";
-import { type ApiResource, pathOf } from "../kube/discovery.ts";
+import { pathOf } from "../kube/discovery.ts";
 import { stringifyJson } from "../kube/json.ts";
-import { groupKindOf, idOf, isRecord, type KubeObject, keyOf, type ObjectRef, refOf } from "../kube/objects.ts";
-import type { RequestTarget } from "../kube/request-target.ts";
-import { type ApiRequest, readBody } from "../kube/transport.ts";
-import type { ResourceRef } from "../model/events.ts";
-import { isOwnedBy, isReleased, marksOf, marksToSend, NO_MARKS, namesOwner } from "../model/owners.ts";
-import type { WriteLog } from "../model/write-log.ts";
-import type { DyingObjects } from "./dying-objects.ts";
-import type { Additions, Payload } from "./payload/payload.ts";
+import { idOf, isRecord, type KubeObject, type ObjectRef } from "../kube/objects.ts";
+import { readBody } from "../kube/transport.ts";
+import {
+  correctionOf,
+  isReleased,
+  marksOf,
+  marksToSend,
+  NO_MARKS,
+  namesNamesake,
+  namesOwner,
+} from "../model/owners.ts";
+import type { Additions } from "./payload/payload.ts";
 import { readPayload } from "./payload/read-payload.ts";
 import { type Inspected, objectsIn } from "./responses.ts";
-import type { KnownObject, WatchScope } from "./scope.ts";
-
-/** The run that writes. */
-export interface Writer {
-  resource: KubeObject;
-  author: ResourceRef;
-  scope: WatchScope;
-  writes: WriteLog;
-  injectOwner: boolean;
-  ownerKinds: ReadonlySet<string>;
-  /** Receives the `idOf` each object that the run is proved to have changed. */
-  changed: Set<string>;
-  dying: DyingObjects;
-  /** Sends a request upstream, and reads the answer. */
-  exchange(request: ApiRequest): Promise<Inspected>;
-}
-
-export interface WriteRequest {
-  request: ApiRequest;
-  type: ApiResource;
-  target: RequestTarget;
-  /** Undefined for a body that cannot be read. */
-  payload: Payload | undefined;
-}
+import type { KnownObject } from "./scope.ts";
+import { filterOf, subjectOf, type WriteRequest, type Writer } from "./writer.ts";
 
 /** An object is `unknown` or unconfirmed when RBAC allows the write and not a look. */
 type Existing = (KnownObject & { isUnconfirmed?: true }) | "absent" | "unknown";
@@ -46,7 +28,7 @@ const PROVABLE_SUBRESOURCES = [undefined, "status", "scale"];
 const CREATE_ONLY = "1";
 
 /**
- * One write of a run. It keeps the object's owners right, and proves which change was the run's own.
+ * One creation or update by a run. It keeps the object's owners right, and proves which change was the run's own.
  *
  * The version in a response is no proof: a write that changes nothing returns the version of somebody else's change.
  * So an update is pinned to the version before it. If it succeeds with another, it made that one. The same pin makes
@@ -62,9 +44,8 @@ export class Write {
     private readonly writer: Writer,
     private readonly write: WriteRequest,
   ) {
-    const { request, type, target, payload } = write;
-    const name = target.name ?? payload?.metadata.name ?? "";
-    this.#ref = { apiVersion: type.apiVersion, kind: type.kind, name, namespace: target.namespace };
+    const { request, type, target } = write;
+    this.#ref = subjectOf(write);
     this.#isApply = request.headers?.["content-type"]?.startsWith(APPLY_TYPE) ?? false;
     const isWhole = target.verb !== "patch" || this.#isApply;
     this.#carriesMarks = writer.injectOwner && isWhole && !target.subresource && type.watchable;
@@ -72,21 +53,14 @@ export class Write {
 
   send(): Promise<Inspected> {
     const { request, target, payload } = this.write;
-    if (target.verb === "delete" || target.verb === "deletecollection") return this.#delete();
     if (!payload || !PROVABLE_SUBRESOURCES.includes(target.subresource)) return this.writer.exchange(request);
     return target.verb === "create" ? this.#create() : this.#update();
   }
 
   async #create(): Promise<Inspected> {
-    const { scope, resource, dying } = this.writer;
-    const ref = this.#ref;
-    const known = scope.known(ref);
+    const known = this.writer.scope.known(this.#ref);
     const result = await this.#attempt("absent");
-    // The answer does not say which object was in the way, or whether this run has deleted it.
-    if (known && result.response.status === 409) {
-      const isDependent = namesOwner(known.marks ?? NO_MARKS, ref.namespace, resource);
-      dying.add({ ref, uid: known.uid, isDependent }, "written");
-    }
+    if (known && result.response.status === 409) this.writer.dying.noteConflict(this.#ref, known);
     return result;
   }
 
@@ -143,7 +117,7 @@ export class Write {
   async #attempt(existing: Existing, pin?: string): Promise<Inspected> {
     const { scope, resource, writes, exchange } = this.writer;
     const { request, type, target, payload } = this.write;
-    const additions = this.#additionsFor(existing, pin);
+    const additions = await this.#additionsFor(existing, pin);
     const body = Object.keys(additions).length > 0 ? payload?.with(additions) : request.body;
     if (target.dryRun) return exchange({ ...request, body });
 
@@ -151,24 +125,33 @@ export class Write {
     // With the watch in place first, nothing can happen to the object unseen.
     if (owns) await scope.watchDependents(type, target.namespace);
     const sentAt = performance.now();
-    const result = await writes.during(this.#filter, async () => {
+    const result = await writes.during(filterOf(this.writer, this.#ref), async () => {
       const answer = await exchange({ ...request, body });
       this.#record(answer, pin ?? payload?.metadata.resourceVersion, sentAt);
       return answer;
     });
     const [object] = objectsIn(result, type);
     if (!object) return result;
-    if (result.response.status !== 201) await scope.noteRead({ type, object, by: resource, sentAt });
-    else if (this.#carriesMarks && !owns) await this.#markAfterwards(object);
+    const isCreation = result.response.status === 201;
+    if (!isCreation) await scope.noteRead({ type, object, by: resource, sentAt });
+    await this.#correctMarks(object, isCreation && this.#carriesMarks && !owns);
     return result;
   }
 
-  #additionsFor(existing: Existing, pin: string | undefined): Additions {
+  async #additionsFor(existing: Existing, pin: string | undefined): Promise<Additions> {
+    const { resource, isAlive } = this.writer;
     const { target, payload } = this.write;
     const pinned = pin ? { resourceVersion: pin } : {};
     if (!this.#carriesMarks || existing === "unknown") return pinned;
     const marks = existing === "absent" ? existing : (existing.marks ?? NO_MARKS);
-    const sent = marksToSend(this.writer.resource, target.namespace, payload?.metadata ?? {}, marks);
+    // The run of a deleted resource must not take back what its namesake owns by now.
+    const mayTakeOver = marks !== "absent" && namesNamesake(marks, target.namespace, resource) && (await isAlive());
+    const sent = marksToSend(resource, {
+      namespace: target.namespace,
+      written: payload?.metadata ?? {},
+      existing: marks,
+      mayTakeOver,
+    });
     // An apply ignores the version if the object has gone, and would make a new one for the owners of the old.
     const mustExist = pin && this.#isApply && existing !== "absent" && !this.#isSoleOwner(existing);
     return { ...sent, ...pinned, ...(mustExist && !payload?.metadata.uid && { uid: existing.uid }) };
@@ -184,82 +167,44 @@ export class Write {
     return this.#owns(existing) && references.length + (annotated ? 1 : 0) === 1;
   }
 
-  get #filter() {
-    const ref = this.#ref;
-    return { groupKind: groupKindOf(ref), key: ref.name ? keyOf(ref) : undefined, author: this.writer.author };
-  }
-
   #record({ response, content }: Inspected, from: string | undefined, sentAt: number): void {
     const { scope, resource, author, writes, changed, dying } = this.writer;
-    const { type, target } = this.write;
+    const { request, type, target } = this.write;
     if (!isRecord(content?.metadata)) return;
     const object = content as KubeObject;
-    const { uid, resourceVersion: to, name, deletionTimestamp } = object.metadata;
-    const ref = { ...this.#ref, name };
+    const { uid, resourceVersion: to, name } = object.metadata;
     const isCreation = response.status === 201;
     if (uid && to && (isCreation || (from && from !== to))) {
       writes.record({ uid, from: isCreation ? undefined : from, to, author });
-      if (target.subresource !== "status") changed.add(idOf(ref));
+      if (target.subresource !== "status") changed.add(idOf({ ...this.#ref, name }));
     }
     if (!uid || object.kind !== type.kind) return;
-    if (isCreation) {
-      dying.settle(ref);
-      scope.noteCreation({ type, object, by: resource, sentAt });
-    } else if (deletionTimestamp && isHeld(object)) {
-      dying.add({ ref, uid, isDependent: isOwnedBy(object, resource) }, "written");
-    } else if (deletionTimestamp) {
-      // The run has taken off the last finalizer, which removes the object.
-      dying.settle(ref);
-    }
+    if (isCreation) scope.noteCreation({ type, object, by: resource, sentAt });
+    const isPatch = target.verb === "patch" && !this.#isApply;
+    dying.noteWrite(object, { onlyHurries: isPatch && request.body?.includes("finalizers") === true });
     // A copy, since the run may change the object that it is given.
     if (uid === author.uid && object.apiVersion === author.apiVersion) scope.refresh(structuredClone(object));
   }
 
-  /** For an object that turned out to be new when that could not be known beforehand. */
-  async #markAfterwards({ metadata }: KubeObject): Promise<void> {
+  /** For what could not be known or said beforehand: that the object is new, or that it is to lose a reference. */
+  async #correctMarks(object: KubeObject, isUnmarked: boolean): Promise<void> {
+    const { resource, injectOwner } = this.writer;
     const { type, target } = this.write;
-    const { annotations, ownerReferences } = marksToSend(this.writer.resource, target.namespace, metadata, "absent");
-    if (!annotations && !ownerReferences) return;
-    const references = ownerReferences && [...(metadata.ownerReferences ?? []), ...ownerReferences];
-    const patch = { annotations, ownerReferences: references, resourceVersion: metadata.resourceVersion };
+    const correction = injectOwner && !target.subresource && correctionOf(object, resource, isUnmarked);
+    if (!correction || this.write.isCorrection) return;
+    const { name, resourceVersion } = object.metadata;
     const request = {
       method: "PATCH",
-      path: pathOf(type, target.namespace, target.name),
+      path: pathOf(type, target.namespace, name),
       headers: { "content-type": "application/merge-patch+json" },
-      body: stringifyJson({ metadata: patch }),
+      body: stringifyJson({ metadata: { ...correction, resourceVersion } }),
     };
-    const marking = { request, type, target: { ...target, verb: "patch" as const }, payload: readPayload(request) };
-    (await new Write(this.writer, marking).send()).response.body.resume();
-  }
-
-  #delete(): Promise<Inspected> {
-    const { author, writes, exchange, changed, dying } = this.writer;
-    const { request, type, target } = this.write;
-    return writes.during(this.#filter, async () => {
-      const result = await exchange(request);
-      // A dry run can also be asked for in the body.
-      if (target.dryRun || target.subresource || request.body?.includes("All")) return result;
-      dying.settle(this.#ref);
-      // The answer is what was deleted, or a Status that names it.
-      const deleted = objectsIn(result, type).map((object) => ({ uid: object.metadata.uid, ref: refOf(object) }));
-      const { details } = result.content ?? {};
-      if (isRecord(details) && typeof details.uid === "string") deleted.push({ uid: details.uid, ref: this.#ref });
-      for (const { uid, ref } of deleted) {
-        writes.recordDeletion(uid, author);
-        changed.add(idOf(ref));
-        dying.settle(ref);
-      }
-      return result;
-    });
+    const patch = { request, type, target: { ...target, verb: "patch" as const, name }, payload: readPayload(request) };
+    (await new Write(this.writer, { ...patch, isCorrection: true }).send()).response.body.resume();
   }
 }
 
 function pinFor(existing: Existing, guardsCreation: boolean): string | undefined {
   if (existing === "absent") return guardsCreation ? CREATE_ONLY : undefined;
   return existing === "unknown" || existing.isUnconfirmed ? undefined : existing.version;
-}
-
-/** Whether an object that is being deleted stays for now. */
-function isHeld({ metadata }: KubeObject): boolean {
-  return Boolean(metadata.finalizers?.length || metadata.deletionGracePeriodSeconds);
 }

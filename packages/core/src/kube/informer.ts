@@ -19,7 +19,7 @@ export interface InformerListener {
 export interface ListCollector {
   add(object: KubeObject, hasBody: boolean): void;
   /** Whatever the listener knew in the list's namespace and was not given has been deleted. Events wait for this. */
-  end(): Promise<void> | void;
+  end(version: string | undefined): Promise<void> | void;
 }
 
 /** `after-first-list` makes the start cheap where most objects belong to others. */
@@ -131,7 +131,7 @@ export class Informer {
       throw error;
     }
     this.#pageSize = this.options.pageSize;
-    await list.end();
+    await list.end(version);
     this.#version = version;
     this.listed.open();
     this.problem = undefined;

@@ -49,9 +49,23 @@ export function isOwnedBy({ metadata }: KubeObject, resource: KubeObject): boole
   return references.some(({ uid }) => uid === resource.metadata.uid) || isAnnotatedFor(annotated, resource);
 }
 
+/** Whether the marks have a reference to another resource of the same name: a deleted one, or its successor. */
+export function namesNamesake({ references }: Marks, namespace: string | undefined, resource: KubeObject): boolean {
+  return namesOwner({ references: references.filter(({ uid }) => uid !== resource.metadata.uid) }, namespace, resource);
+}
+
+/** A write of a whole object. */
+export interface WholeWrite {
+  namespace: string | undefined;
+  written: Partial<Metadata>;
+  existing: Marks | "absent";
+  /** Whether a reference to another resource of the same name is known to be to a deleted one. */
+  mayTakeOver?: boolean;
+}
+
 /**
- * What to add to the metadata that a run of `resource` writes to an object in `namespace`, when it writes the whole
- * object. A PUT or an apply removes what it leaves out, so the marks that exist are sent again, exactly as they are.
+ * What to add to the metadata that a run of `resource` writes. A PUT or an apply removes what it leaves out, so the
+ * marks that exist are sent again, exactly as they are.
  *
  * - A new object gets a mark for the resource. One that exists is never adopted.
  * - The reference to a deleted resource of the same name gives way to one for this resource.
@@ -59,12 +73,12 @@ export function isOwnedBy({ metadata }: KubeObject, resource: KubeObject): boole
  */
 export function marksToSend(
   resource: KubeObject,
-  namespace: string | undefined,
-  written: Partial<Metadata>,
-  existing: Marks | "absent",
+  { namespace, written, existing, mayTakeOver }: WholeWrite,
 ): MarkFields {
   const marks = existing === "absent" ? NO_MARKS : existing;
-  const isOurs = (reference: OwnerReference) => namesOwner({ references: [reference] }, namespace, resource);
+  const isOurs = (reference: OwnerReference) =>
+    reference.uid === resource.metadata.uid ||
+    (mayTakeOver && namesOwner({ references: [reference] }, namespace, resource));
   const references = marks.references.filter((reference) => !isOurs(reference));
   let annotated = isReleased(written) && isAnnotatedFor(marks.annotated, resource) ? undefined : marks.annotated;
 
@@ -77,6 +91,31 @@ export function marksToSend(
     ...(missing.length > 0 && { ownerReferences: missing }),
     ...(annotated && { annotations: { [OWNER_NAME]: annotated.name, [OWNER_TYPE]: annotated.type } }),
   };
+}
+
+/**
+ * The merge patch of the metadata that an object still needs after a run of `resource` has written it: a mark if it
+ * `isUnmarked` and new, or annotations in place of a reference if Helm is now told to keep it.
+ */
+export function correctionOf(
+  { metadata }: KubeObject,
+  resource: KubeObject,
+  isUnmarked: boolean,
+): MarkFields | undefined {
+  const { namespace, ownerReferences: stored = [] } = metadata;
+  if (isUnmarked) {
+    const { annotations, ownerReferences } = marksToSend(resource, {
+      namespace,
+      written: metadata,
+      existing: "absent",
+    });
+    if (ownerReferences) return { ownerReferences: [...stored, ...ownerReferences] };
+    return annotations && { annotations };
+  }
+  if (!isKeptByHelm(metadata) || !stored.some(({ uid }) => uid === resource.metadata.uid)) return undefined;
+  const ownerReferences = stored.filter(({ uid }) => uid !== resource.metadata.uid);
+  if (metadata.annotations?.[OWNER_NAME]) return { ownerReferences };
+  return { ownerReferences, ...marksToSend(resource, { namespace, written: metadata, existing: "absent" }) };
 }
 
 /** Whether the object asks not to be owned by the run that writes it. */

@@ -24,6 +24,8 @@ export interface ReconcileRequest extends RunRequest, WriteTarget {
 export interface RunResult extends Execution {
   /** Others kept the status from being written, so it takes another run to tell how things stand. */
   isStatusBehind?: boolean;
+  /** The resource is finalized, or the server says that it has gone. The informer may tell only much later. */
+  isOver?: boolean;
 }
 
 /** A run in process that ends sooner than this is not worth a write to say that it is running. */
@@ -55,10 +57,11 @@ export class Reconciler {
       await request.prepared;
       const added =
         finalizer && (await attempt("add the finalizer", this.#writer.addFinalizer(request, finalizer.name)));
-      if (added === "gone" || request.isGone() || !needsRuns(this.#watch, request.latest())) return execution;
+      if (added === "gone") return { ...execution, isOver: true };
+      if (request.isGone() || !needsRuns(this.#watch, request.latest())) return execution;
       object = request.latest();
       if (this.options.bound.runner.startsProcesses) {
-        if ((await this.#announce(request, object)) === "gone") return execution;
+        if ((await this.#announce(request, object)) === "gone") return { ...execution, isOver: true };
         // The run goes ahead whatever has happened meanwhile, since only its end takes the condition back.
         if (needsRuns(this.#watch, request.latest())) object = request.latest();
       }
@@ -66,10 +69,10 @@ export class Reconciler {
       const { outcome } = execution;
       if (finalizer && object.metadata.deletionTimestamp && outcome.ok && outcome.requeueAfter === undefined) {
         await this.#finalize(request, object, outcome, finalizer.name);
-        return execution;
+        return { ...execution, isOver: true };
       }
       const written = await attempt("write the status", this.#conclude(request, object, outcome));
-      return { ...execution, isStatusBehind: written === "contended" };
+      return { ...execution, isStatusBehind: written === "contended", isOver: written === "gone" };
     } catch (error) {
       const earlier = execution.outcome.ok ? "" : `${execution.outcome.message}\n`;
       const outcome = { ok: false, message: earlier + messageOf(error) } as const;

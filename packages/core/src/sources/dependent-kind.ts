@@ -117,6 +117,10 @@ export class DependentKind implements Follower {
     else this.options.sink({ type: "reason", key, reason: { type: "dependent", object: ref } });
   }
 
+  awaitsList(key: string): boolean {
+    return [...this.#places.values()].some(({ informer, unwatched }) => !informer.settled.isOpen && unwatched.has(key));
+  }
+
   forget(key: string): void {
     for (const { unwatched } of this.#places.values()) unwatched.delete(key);
   }

@@ -76,6 +76,11 @@ export class DependentSource {
       .join();
   }
 
+  /** Whether the resource has a dependent in a kind whose first list has neither come nor been refused. */
+  awaitsList(key: string): boolean {
+    return [...this.#kinds.values()].some((kind) => kind.awaitsList(key));
+  }
+
   forget(key: string): void {
     for (const kind of this.#kinds.values()) kind.forget(key);
   }

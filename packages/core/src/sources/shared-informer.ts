@@ -130,8 +130,8 @@ export class SharedInformer {
       const collectors = this.#listeners.map((listener) => listener.beginList(list));
       return {
         add: (object, hasBody) => this.#tell(collectors, (collector) => collector.add(object, hasBody)),
-        end: async () => {
-          await Promise.all(collectors.map((collector) => collector.end()));
+        end: async (version) => {
+          await Promise.all(collectors.map((collector) => collector.end(version)));
         },
       };
     },

@@ -97,16 +97,18 @@ export class Tracker implements InformerListener {
 
   beginList({ namespace, first }: { namespace?: string; first: boolean }): ListCollector {
     const listed = new Map<string, Tracked>();
+    const knownBefore = new Set(this.#byUid.keys());
     return {
       add: (object, hasBody) => {
         const tracked = this.#summarize(object, hasBody);
         if (tracked) listed.set(tracked.uid, tracked);
       },
-      end: async () => {
+      end: async (listVersion = "") => {
         const { writes, groupKind } = this.options;
         await Promise.all([writes.inFlight({ groupKind }), ...this.#backlogs.values()]);
-        for (const { uid, ref } of [...this.#byUid.values()]) {
-          if (!listed.has(uid) && covers(namespace, ref.namespace)) this.#removed(uid);
+        for (const { uid, ref, version } of [...this.#byUid.values()]) {
+          const isNewerThanList = !knownBefore.has(uid) && isOlder(listVersion, version);
+          if (!listed.has(uid) && !isNewerThanList && covers(namespace, ref.namespace)) this.#removed(uid);
         }
         for (const tracked of listed.values()) {
           if (first && !this.#byUid.has(tracked.uid)) this.#put(tracked.uid, tracked);

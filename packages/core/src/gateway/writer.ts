@@ -1,0 +1,47 @@
+import type { ApiResource } from "../kube/discovery.ts";
+import { groupKindOf, type KubeObject, keyOf, type ObjectRef } from "../kube/objects.ts";
+import type { RequestTarget } from "../kube/request-target.ts";
+import type { ApiRequest } from "../kube/transport.ts";
+import type { ResourceRef } from "../model/events.ts";
+import type { WriteFilter, WriteLog } from "../model/write-log.ts";
+import type { DyingObjects } from "./dying-objects.ts";
+import type { Payload } from "./payload/payload.ts";
+import type { Inspected } from "./responses.ts";
+import type { WatchScope } from "./scope.ts";
+
+/** The run that writes or deletes. */
+export interface Writer {
+  resource: KubeObject;
+  author: ResourceRef;
+  scope: WatchScope;
+  writes: WriteLog;
+  injectOwner: boolean;
+  ownerKinds: ReadonlySet<string>;
+  /** Receives the `idOf` each object that the run is proved to have changed. */
+  changed: Set<string>;
+  dying: DyingObjects;
+  /** Sends a request upstream, and reads the answer. */
+  exchange(request: ApiRequest): Promise<Inspected>;
+  /** Asks the server whether the run's resource still exists. */
+  isAlive(): Promise<boolean>;
+}
+
+export interface WriteRequest {
+  request: ApiRequest;
+  type: ApiResource;
+  target: RequestTarget;
+  /** Undefined for a deletion, and for a body that cannot be read. */
+  payload?: Payload;
+  /** The gateway's own, to mend the marks. It is never followed by another, whatever a webhook makes of it. */
+  isCorrection?: boolean;
+}
+
+/** The name is empty where the request has none, as with `generateName`. */
+export function subjectOf({ type, target, payload }: WriteRequest): ObjectRef {
+  const name = target.name ?? payload?.metadata.name ?? "";
+  return { apiVersion: type.apiVersion, kind: type.kind, name, namespace: target.namespace };
+}
+
+export function filterOf({ author }: Writer, subject: ObjectRef): WriteFilter {
+  return { groupKind: groupKindOf(subject), key: subject.name ? keyOf(subject) : undefined, author };
+}
