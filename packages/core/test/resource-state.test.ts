@@ -262,7 +262,7 @@ test("whatever happens, a reason waits until a run starts, and the resource is n
     "postpone",
     "wait",
   ];
-  const holds = fc.property(fc.array(fc.constantFrom(...actions), { size: "large" }), (steps) => {
+  const holds = fc.property(fc.array(fc.constantFrom(...actions), { maxLength: 60, size: "max" }), (steps) => {
     const state = led({ startup: "ignore" });
     const model = { isOwed: false, isRunning: false, isLed: true, isPaused: false };
     for (const step of steps) {

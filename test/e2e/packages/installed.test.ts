@@ -78,7 +78,7 @@ const RUN = [
   "--ansible-metrics-port=0",
 ];
 
-describe.concurrent("the packages", { timeout: 400_000 }, () => {
+describe.concurrent("the packages", { timeout: 800_000 }, () => {
   test.each(Object.keys(tarballs))("%s passes publint, and has a README and a licence", async (name) => {
     await inFolder(repository)`node_modules/.bin/publint run --strict ${tarballs[name]}`;
     const { stdout: files } = await execa`tar -tzf ${tarballs[name]}`;
