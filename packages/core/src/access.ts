@@ -97,7 +97,7 @@ export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost
   return { client, leaseClient, gateway, writes, ownerKinds, observe, close };
 }
 
-function reportCalls(next: Transport, caller: Caller, observe: Observer): Transport {
+function reportCalls(next: Transport, { source, run, resource }: Caller, observe: Observer): Transport {
   return async (request) => {
     const { method, path } = request;
     let code: number | undefined;
@@ -106,7 +106,7 @@ function reportCalls(next: Transport, caller: Caller, observe: Observer): Transp
       code = response.status;
       return response;
     } finally {
-      observe({ type: "api-call", ...caller, method, target: parseTarget(method, path), code });
+      observe({ type: "api-call", source, run, resource, method, target: parseTarget(method, path), code });
     }
   };
 }

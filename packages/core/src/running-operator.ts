@@ -96,7 +96,7 @@ export class RunningOperator {
         slots: slotsOf(bound),
         running: running.get(groupKindOf(typeOf(watch))) as RunningKeys,
         log: watchLog,
-        observe: (resource, event) => observe({ ...event, watch: gvk, resource }),
+        observe: (resource, event) => observe(Object.assign(event, { watch: gvk, resource })),
         informers,
         gateway,
         client,

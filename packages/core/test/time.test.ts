@@ -5,9 +5,9 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 test.for([
-  ["a quick answer is asked for once", [5], 0, [false]],
-  ["a slow answer still counts", [20, 20], 0, [true, true]],
-  ["a lost answer is made up for", [1000, 1], 1, [true, true]],
+  ["a quick answer is asked for once", [5], 0, [undefined]],
+  ["a slow answer still counts", [20, 20], 0, [undefined, true]],
+  ["a lost answer is made up for", [1000, 1], 1, [undefined, true]],
 ])("hedged, %s", async ([, durations, winner, aborted]) => {
   const signals = [];
   const result = hedge(15, (signal) => {
@@ -15,5 +15,5 @@ test.for([
     return new Promise((resolve) => setTimeout(resolve, durations[index], index));
   });
   await vi.runAllTimersAsync();
-  expect([await result, signals.map((signal) => signal.aborted)]).toEqual([winner, aborted]);
+  expect([await result, signals.map((signal) => signal?.aborted)]).toEqual([winner, aborted]);
 });

@@ -20,7 +20,7 @@ export interface ControllerOptions {
   client: Client;
   log: Logger;
   leadership: { readonly shards: number; holds(shard: number): boolean };
-  /** Never throws. */
+  /** Takes the event over, and never throws. */
   observe(resource: ResourceRef, event: ResourceEvent): void;
   operatorName: string;
   /** For a watch without its own. */

@@ -99,7 +99,8 @@ export function idOf(ref: ObjectRef): string {
 
 /** Whether `version` is known to precede `other`. An aggregated API may use versions that have no order. */
 export function isOlder(version: string, other: string): boolean {
-  return /^\d+$/.test(version) && /^\d+$/.test(other) && BigInt(version) < BigInt(other);
+  const precedes = version.length === other.length ? version < other : version.length < other.length;
+  return precedes && /^\d+$/.test(version) && /^\d+$/.test(other);
 }
 
 /** The plural that Kubernetes gives its own kinds, and that its tools suggest for others. Only discovery is certain. */

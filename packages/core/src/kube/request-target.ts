@@ -17,7 +17,8 @@ const NAMESPACE_SUBRESOURCES = ["status", "finalize"];
 /** Reads a request as the API server does. Undefined for paths outside resources, such as discovery. */
 export function parseTarget(method: string, url: string): RequestTarget | undefined {
   const mark = url.includes("?") ? url.indexOf("?") : url.length;
-  const query = new URLSearchParams(url.slice(mark));
+  // This runs for every request, and few have a query that matters here.
+  const query = /[?&](watch|dryRun)|%/.test(url) ? new URLSearchParams(url.slice(mark)) : undefined;
   const [root, ...parts] = decode(url.slice(0, mark)).split("/").filter(Boolean);
   if (root !== "api" && root !== "apis") return undefined;
   const apiVersion = parts.splice(0, root === "api" ? 1 : 2).join("/");
@@ -25,10 +26,10 @@ export function parseTarget(method: string, url: string): RequestTarget | undefi
   const inNamespace = parts[0] === "namespaces" && parts[2] && !NAMESPACE_SUBRESOURCES.includes(parts[2]);
   const namespace = inNamespace ? parts.splice(0, 2)[1] : undefined;
   const [plural, name, subresource] = parts;
-  const watching = legacyWatch || !["false", "0"].includes(query.get("watch")?.toLowerCase() ?? "0");
+  const watching = legacyWatch || !["false", "0"].includes(query?.get("watch")?.toLowerCase() ?? "0");
   const verb = verbOf(method, name !== undefined, watching);
   if (!plural || !verb) return undefined;
-  return { verb, apiVersion, plural, namespace, name, subresource, dryRun: query.has("dryRun") };
+  return { verb, apiVersion, plural, namespace, name, subresource, dryRun: query?.has("dryRun") ?? false };
 }
 
 function verbOf(method: string, named: boolean, watching: boolean): Verb | undefined {
@@ -38,6 +39,7 @@ function verbOf(method: string, named: boolean, watching: boolean): Verb | undef
 }
 
 function decode(path: string): string {
+  if (!path.includes("%")) return path;
   try {
     return decodeURIComponent(path);
   } catch {

@@ -56,17 +56,17 @@ export function reported(object: KubeObject, generation: number | undefined, rep
 
 /** Replaces conditions by type, and leaves those of others exactly as they are. */
 function merge(status: Status, updates: Condition[], generation: number | undefined): Condition[] {
-  const conditions = [...conditionsIn(status)];
+  const conditions = conditionsIn(status);
+  const now = new Date().toISOString().replace(/\.\d+/, "");
   for (const update of updates) {
     const index = conditions.findIndex(({ type }) => type === update.type);
     const earlier = conditions[index];
     const continues = earlier && earlier.status === update.status && earlier.reason === update.reason;
-    conditions[index === -1 ? conditions.length : index] = {
-      ...update,
-      message: truncate(String(update.message ?? ""), LONGEST_MESSAGE),
-      lastTransitionTime: (continues && earlier.lastTransitionTime) || new Date().toISOString().replace(/\.\d+/, ""),
-      ...(generation && { observedGeneration: generation }),
-    };
+    const condition = { ...update };
+    condition.message = truncate(String(update.message ?? ""), LONGEST_MESSAGE);
+    condition.lastTransitionTime = (continues && earlier.lastTransitionTime) || now;
+    if (generation) condition.observedGeneration = generation;
+    conditions[index === -1 ? conditions.length : index] = condition;
   }
   return conditions;
 }

@@ -48,7 +48,9 @@ export class History {
   }
 
   #open(id: string): Past {
-    const past = this.#pasts.get(id) ?? { runs: [], ignored: [] };
+    const known = this.#pasts.get(id);
+    if (known) return known;
+    const past = { runs: [], ignored: [] };
     this.#pasts.set(id, past);
     return past;
   }
@@ -67,8 +69,16 @@ function addIgnored(past: Past, { cause, object, paths }: ResourceEvent & { type
 }
 
 function addRun(past: Past, { run: id, reasons, wait }: ResourceEvent & { type: "run-started" }): void {
-  const start = { id, reasons: [...reasons], startedAt: new Date().toISOString(), wait };
-  const record: RunRecord = { ...start, result: "running", slowestSteps: [], changedSteps: [] };
+  const startedAt = new Date().toISOString();
+  const record: RunRecord = {
+    id,
+    reasons: [...reasons],
+    startedAt,
+    wait,
+    result: "running",
+    slowestSteps: [],
+    changedSteps: [],
+  };
   past.runs = [record, ...past.runs].slice(0, LIMITS.runs);
 }
 

@@ -63,7 +63,10 @@ export class ResourceWriter {
       const patch = statusFor(object);
       return wouldChange(object.status ?? {}, patch) ? { section: "status", patch } : undefined;
     };
-    return patchFor(target.latest()) && (await this.#hasStatus()) ? this.#write(target, patchFor) : "written";
+    const object = target.latest();
+    const patch = patchFor(object);
+    if (!patch || !(await this.#hasStatus())) return "written";
+    return this.#write(target, (latest) => (latest === object ? patch : patchFor(latest)));
   }
 
   addFinalizer(target: WriteTarget, name: string): Promise<WriteResult> {
@@ -98,9 +101,11 @@ export class ResourceWriter {
     let hasWarned = false;
     for (let attempt = 1; ; attempt++) {
       try {
-        object ??= await this.#read(resource);
-        if (object?.metadata.uid !== resource.metadata.uid) return "gone";
-        refresh(object);
+        if (!object) {
+          object = await this.#read(resource);
+          if (object?.metadata.uid !== resource.metadata.uid) return "gone";
+          refresh(object);
+        }
         const patch = patchFor(object);
         if (patch) refresh(await this.#send(target, object, patch, isGuarded));
         return "written";

@@ -4,7 +4,7 @@ import { isApiError } from "../kube/api-error.ts";
 import type { ApiResource } from "../kube/discovery.ts";
 import { groupKindOf, groupOf, type KubeObject, keyOf, type ObjectRef, type TypeRef, typeOf } from "../kube/objects.ts";
 import { findServedVersion } from "../kube/served-version.ts";
-import { marksOf, namesOwner } from "../model/owners.ts";
+import { type Marks, marksOf, namesOwner } from "../model/owners.ts";
 import { MultiMap } from "../support/collections.ts";
 import { pause, within } from "../support/time.ts";
 import { DependentKind, LONGEST_WAIT_FOR_LIST } from "./dependent-kind.ts";
@@ -52,15 +52,17 @@ export class DependentSource {
   }
 
   noteCreation(sighting: Sighting): void {
-    if (!this.#isDependent(sighting.object)) return;
-    this.#follow(sighting.type, sighting.object.metadata.namespace)?.noteCreation(sighting, this.#isOwn(sighting));
+    const { type, object } = sighting;
+    const marks = marksOf(object.metadata, this.#ownerKinds);
+    if (marks) this.#follow(type, object.metadata.namespace)?.noteCreation(sighting, this.#isOwn(sighting, marks));
   }
 
   async noteRead(sighting: Sighting): Promise<void> {
     const { type, object } = sighting;
-    if (!this.#isDependent(object)) return;
+    const marks = marksOf(object.metadata, this.#ownerKinds);
+    if (!marks) return;
     await this.watchKind(type, object.metadata.namespace);
-    this.#follow(type, object.metadata.namespace)?.noteRead(sighting, this.#isOwn(sighting));
+    this.#follow(type, object.metadata.namespace)?.noteRead(sighting, this.#isOwn(sighting, marks));
   }
 
   watchedVersion(ref: ObjectRef, resource: KubeObject): string | undefined {
@@ -113,13 +115,8 @@ export class DependentSource {
     }
   }
 
-  #isDependent({ metadata }: KubeObject): boolean {
-    return marksOf(metadata, this.#ownerKinds) !== undefined;
-  }
-
-  #isOwn({ object: { metadata }, by }: Sighting): boolean {
-    const marks = marksOf(metadata, this.#ownerKinds);
-    return marks !== undefined && namesOwner(marks, metadata.namespace, by) && this.options.exists(keyOf(by.metadata));
+  #isOwn({ object, by }: Sighting, marks: Marks): boolean {
+    return namesOwner(marks, object.metadata.namespace, by) && this.options.exists(keyOf(by.metadata));
   }
 
   /** Undefined for a kind or a namespace that is not to be watched. */

@@ -40,10 +40,22 @@ export async function within(limit: number, promise: Promise<unknown>): Promise<
   }
 }
 
-/** Calls `attempt`, and again if that has not settled after `delay`. The first to settle counts, and the other is aborted. */
-export async function hedge<T>(delay: number, attempt: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const both = new AbortController();
-  const first = attempt(both.signal);
-  if (await within(delay, first)) return first;
-  return Promise.race([first, attempt(both.signal)]).finally(() => both.abort());
+/**
+ * Calls `attempt`, and again if that has not settled after `delay`. The first to settle counts. Only the second call
+ * gets a signal, which aborts when the first has ended: it is seldom made, and a signal is dear.
+ */
+export function hedge<T>(delay: number, attempt: (signal?: AbortSignal) => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    let second: AbortController | undefined;
+    const timer = setTimeout(() => {
+      second = new AbortController();
+      attempt(second.signal).then(resolve, reject);
+    }, delay);
+    attempt()
+      .then(resolve, reject)
+      .finally(() => {
+        clearTimeout(timer);
+        second?.abort();
+      });
+  });
 }
