@@ -48,7 +48,7 @@ const pools = new WeakMap<RunnerHost["metrics"], ThreadPool>();
  * @example
  * import handlers from "@coxswain/runner-js";
  *
- * const operator = createOperator({ config, watches: await loadWatches("watches.yaml"), runners: [handlers] });
+ * const operator = createOperator({ watches: await loadWatches("watches.yaml"), runners: [handlers], env: process.env });
  */
 export const handlerRunner: RunnerPlugin<Options> = {
   contract: CONTRACT_VERSION,

@@ -1,6 +1,5 @@
 import { dirname, resolve } from "node:path";
 import { isatty } from "node:tty";
-import { execa } from "execa";
 import { type ClusterConfig, type Environment, type ExecPlugin, type Identity, readFileOrData } from "./kubeconfig.ts";
 
 interface ExecStatus {
@@ -32,6 +31,8 @@ export async function runExecPlugin(
     ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec }),
   };
+  // Few operators have a plugin, and the others would pay for loading this at each start.
+  const { execa } = await import("execa");
   const result = await execa(command, plugin.args ?? [], {
     env,
     extendEnv: false,
