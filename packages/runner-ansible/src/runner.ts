@@ -15,6 +15,7 @@ import { isTaskStart, parseEvent, stepOf } from "./output/events.ts";
 import { EventLog, type LogPolicy } from "./output/log.ts";
 import { NameMarker } from "./output/name-marker.ts";
 import { OutcomeCollector } from "./output/outcome-collector.ts";
+import { explainReads } from "./output/reads.ts";
 import { addScratchHint, describeScratchError } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
 import type { SharedResources } from "./shared-resources.ts";
@@ -85,10 +86,11 @@ export class AnsibleRunner implements Runner {
     const verbosity = readAnnotatedNumber(run, "verbosity", MAX_VERBOSITY);
     const input = { id: run.id, dir, verbosity: verbosity ?? this.#verbosity, kubeconfig: await run.kubeconfig() };
     const variables = buildVariables(run, host.watch, options);
+    const readsFile = host.watch.rerunOnStatus === "settled" ? `${dir}.reads` : undefined;
 
     let job: Job;
     try {
-      job = writeJob(content, { ...input, variables });
+      job = writeJob(content, { ...input, variables, readsFile });
     } catch (error) {
       await removeDir();
       return { ok: false, message: describeScratchError(host.scratchDir, error) };
@@ -97,7 +99,9 @@ export class AnsibleRunner implements Runner {
       await removeDir();
       throw error;
     });
-    return this.#follow(run, channel, this.#logPolicyOf(verbosity), removeDir);
+    const outcome = await this.#follow(run, channel, this.#logPolicyOf(verbosity), removeDir);
+    if (readsFile) explainReads(run, readsFile);
+    return outcome;
   }
 
   forget(resource: ObjectRef): Promise<void> {

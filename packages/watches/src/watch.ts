@@ -81,6 +81,8 @@ export interface Watch extends Gvk {
   timeout?: number;
   retry: { initial: number; max: number };
   rerunOnOwnWrites: boolean;
+  /** Which changes of a dependent's status are a reason to run. Undefined is `never`. */
+  rerunOnStatus?: "settled" | "any" | "never";
   ignoreChanges: IgnoredChange[];
   triggers: Trigger[];
 }

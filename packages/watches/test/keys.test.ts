@@ -25,6 +25,7 @@ test("fills in every default", async () => {
     startup: "all",
     retry: { initial: 1000, max: 900_000 },
     rerunOnOwnWrites: false,
+    rerunOnStatus: "settled",
     ignoreChanges: [],
     triggers: [],
   });

@@ -15,6 +15,7 @@ const REASONS: Record<ReasonType, string> = {
   deleting: "it is being deleted",
   requested: "a run was requested",
   dependent: "a dependent changed",
+  settled: "the status of a dependent settled",
   trigger: "a trigger fired",
   startup: "the operator started",
   downtime: "it changed while the operator was down",

@@ -95,7 +95,7 @@ export class Checkpoints {
   #digestOf({ object }: ResourceState): string {
     const { bound, operatorName } = this.options;
     if (!this.#code) {
-      const { maxConcurrentReconciles: _, ...relevant } = bound.watch;
+      const { maxConcurrentReconciles: _, rerunOnStatus: __, ...relevant } = bound.watch;
       // Variables may hold passwords from the environment, so this hash is slow on purpose.
       this.#code = scryptSync(stringifyJson([relevant, this.fingerprint]), operatorName, 16).toString("hex");
     }

@@ -46,7 +46,7 @@ export class Controller {
     const { bound, informers, running, slots, client, log, gateway, noMoreRetries } = options;
     const { watch } = bound;
     this.#policy = { watch, period: watch.reconcilePeriod ?? options.reconcilePeriod };
-    this.#sources = new Sources(watch, informers, (event) => this.#receive(event));
+    this.#sources = new Sources(watch, informers, (event) => this.#receive(event), bound.runner.needsManagedFields);
     this.#reconciler = new Reconciler({ bound, client, log, gateway, scope: this.#sources, noMoreRetries });
     this.#checkpoints = Checkpoints.ifNeeded(options, this.#sources, this.#policy.period);
     this.#queue = new WorkQueue({

@@ -90,7 +90,7 @@ export class ResourceState {
     return this.ref.uid;
   }
 
-  /** The newest state known, without its managed fields. */
+  /** The newest state known. */
   get object(): KubeObject {
     return this.#object;
   }

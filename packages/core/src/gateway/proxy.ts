@@ -65,7 +65,7 @@ export class GatewayProxy {
   }
 
   /** Makes a credential for a run, and returns the text of a kubeconfig that holds it. */
-  admit(access: Required<Access>, namespace: string): string {
+  admit(access: Required<Access>, namespace?: string): string {
     const token = randomBytes(24).toString("hex");
     if (!access.closed.aborted) this.#byToken.set(token, access);
     access.closed.addEventListener("abort", () => this.#byToken.delete(token));

@@ -7,7 +7,7 @@ import type { ApiResource, Discovery } from "../kube/discovery.ts";
 import { isSecret, type KubeObject, refOf } from "../kube/objects.ts";
 import { parseTarget, type RequestTarget } from "../kube/request-target.ts";
 import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
-import type { Reason } from "../model/contract.ts";
+import type { ExplainedReads, Reason } from "../model/contract.ts";
 import { type ResourceRef, resourceRefOf } from "../model/events.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import { sendDeletion } from "./delete.ts";
@@ -49,12 +49,14 @@ export class RunAccess {
   readonly client: Client;
   /** Knows the Secrets that the run has seen. */
   readonly secrets = new SecretMask();
+  readonly explained: ExplainedReads[] = [];
   readonly #author: ResourceRef;
   readonly #upstream: Transport;
   readonly #changed = new Set<string>();
   readonly #dying: DyingObjects;
   readonly #revoked = new AbortController();
-  #kubeconfig: Promise<string> | undefined;
+  /** By whether it names the namespace. */
+  readonly #kubeconfigs = new Map<boolean, Promise<string>>();
 
   constructor(
     private readonly gateway: GatewayOptions,
@@ -69,9 +71,10 @@ export class RunAccess {
   }
 
   /** The path of a kubeconfig that gives a subprocess the same access. */
-  kubeconfig(): Promise<string> {
-    this.#kubeconfig ??= this.#writeKubeconfig();
-    return this.#kubeconfig;
+  kubeconfig(withNamespace = true): Promise<string> {
+    const file = this.#kubeconfigs.get(withNamespace) ?? this.#writeKubeconfig(withNamespace);
+    this.#kubeconfigs.set(withNamespace, file);
+    return file;
   }
 
   /** Ends the requests under way, and refuses all later ones. */
@@ -84,16 +87,16 @@ export class RunAccess {
     const inDoubt = this.#dying.inDoubt();
     if (inDoubt.length > 0) await Promise.allSettled(inDoubt.map((ref) => this.client.get(ref)));
     this.revoke();
-    await this.#kubeconfig?.then((file) => rm(file, { force: true })).catch(() => {});
+    for (const file of this.#kubeconfigs.values()) await file.then((path) => rm(path)).catch(() => {});
     return { changed: this.#changed, reasons: this.#dying.awaitRemovals(this.gateway.writes) };
   }
 
-  async #writeKubeconfig(): Promise<string> {
+  async #writeKubeconfig(withNamespace: boolean): Promise<string> {
     const { proxy, scratchDir } = this.gateway;
     const closed = this.#revoked.signal;
     closed.throwIfAborted();
-    const file = join(scratchDir, `coxswain-kubeconfig-${this.run.id}`);
-    const text = proxy.admit({ transport: this.#transport, closed }, this.client.namespace);
+    const file = join(scratchDir, `coxswain-kubeconfig-${this.run.id}${withNamespace ? "" : "-bare"}`);
+    const text = proxy.admit({ transport: this.#transport, closed }, withNamespace ? this.client.namespace : undefined);
     await writeFile(file, text, { mode: 0o600, flag: "wx" }).catch((cause) => {
       throw new Error(`cannot write to the scratch folder ${scratchDir}: ${messageOf(cause)}`, { cause });
     });

@@ -83,6 +83,10 @@ export interface Runner {
   fingerprint?: string;
   /** Whether runs start processes, and so share the container's budget for them. */
   startsProcesses?: boolean;
+  /** Whether `Run.object` must have its `managedFields`, which core otherwise drops to save memory. */
+  needsManagedFields?: boolean;
+  /** Whether the code that it runs has its own use for `status.observedGeneration`. Core then never writes that. */
+  usesObservedGeneration?: boolean;
   /** Does one run. It settles only after the run's work has ended, also when cancelled. Throwing is a failure. */
   run(run: Run): Promise<Outcome>;
   /** Called when a resource is gone and its last run has ended. */
@@ -127,8 +131,8 @@ export interface Run {
   log: Logger;
   /** Access through the gateway, in the object's namespace by default. It stops working when the run ends. */
   client: Client;
-  /** The path of a kubeconfig that gives a subprocess the same access. */
-  kubeconfig(): Promise<string>;
+  /** The path of a kubeconfig that gives a subprocess the same access. With `namespace: false` it names none. */
+  kubeconfig(options?: { namespace?: boolean }): Promise<string>;
   /** The same access for @kubernetes/client-node, which is loaded on the first call. */
   kubeConfig(): Promise<KubeConfig>;
   /** Reports that a task begins, for observers. `step` reports its end, and needs no call of this before it. */
@@ -155,6 +159,30 @@ export interface Run {
   verbatim(text: string): string;
   /** The version at which a working watch last saw this dependent; a later change by others will start a run. */
   watchedVersion(dependent: ObjectRef): string | undefined;
+  /**
+   * Says that some of the run's reads were no look at a status. Under `rerunOnStatus: settled`, each read that is not
+   * explained counts as one, and the run is repeated when that dependent settles. Call it any time before the run ends.
+   *
+   * @example
+   * const from = Date.now();
+   * await execa("kubectl", ["rollout", "status", "deployment/web"], { env });
+   * run.explainReads({ purpose: "wait", from, to: Date.now() });
+   */
+  explainReads(reads: ExplainedReads): void;
+}
+
+/** What a run's reads in a stretch of time were for. */
+export interface ExplainedReads {
+  /**
+   * - `write`: it read objects only to work out how to write them.
+   * - `wait`: it read them until they were as it needed them, and went on. That also answers its earlier looks at them.
+   */
+  purpose: "write" | "wait";
+  /** In milliseconds since the epoch. */
+  from: number;
+  to: number;
+  /** Narrows it to these objects, and those that the run wrote in that time. */
+  objects?: readonly { kind: string; name: string }[];
 }
 
 /**
@@ -163,6 +191,8 @@ export interface Run {
  * - `created`, `changed`, `deleting`: the resource itself.
  * - `requested`: somebody asked for a run, by an annotation.
  * - `dependent`, `trigger`: a change of an object that the resource owns, or that one of the watch's triggers selects.
+ * - `settled`: a dependent whose status the last run looked at became ready, ended, failed or stopped being ready; or a
+ *   Job or Pod ended. See the watch's `rerunOnStatus`.
  * - `startup`: the operator began to serve the resource.
  * - `downtime`: something changed while no operator was watching.
  * - `resync`, `requeue`, `retry`: the watch's period, the last run's `requeueAfter`, or its failure.
@@ -173,6 +203,7 @@ export type ReasonType =
   | "deleting"
   | "requested"
   | "dependent"
+  | "settled"
   | "trigger"
   | "startup"
   | "downtime"

@@ -12,6 +12,7 @@ const PRIORITY: Record<ReasonType, Priority> = {
   requested: "fresh",
   downtime: "fresh",
   dependent: "drift",
+  settled: "drift",
   trigger: "drift",
   requeue: "drift",
   retry: "drift",

@@ -10,13 +10,13 @@ import type { Sink } from "./sink.ts";
 
 /** Keeps the newest state of each resource of one watch, and says which of its changes are reasons. */
 export class ResourceSource implements InformerListener {
-  /** Without managed fields, which are often most of an object. */
   readonly #objects = new Map<string, KubeObject>();
 
   constructor(
     private readonly watch: Watch,
     private readonly writes: WriteLog,
     private readonly sink: Sink,
+    private readonly keepsManagedFields = false,
   ) {}
 
   get(key: string): KubeObject | undefined {
@@ -27,7 +27,7 @@ export class ResourceSource implements InformerListener {
     const listed = new Map<string, KubeObject>();
     return {
       add: (object) => {
-        if (this.#isSelected(object)) listed.set(object.metadata.uid, withoutManagedFields(object));
+        if (this.#isSelected(object)) listed.set(object.metadata.uid, this.#trim(object));
       },
       end: () => {
         for (const [key, { metadata }] of this.#objects) {
@@ -74,7 +74,7 @@ export class ResourceSource implements InformerListener {
     const before = this.#find(whole);
     if (before?.metadata.resourceVersion === whole.metadata.resourceVersion) return;
     if (!before && this.#objects.has(key)) this.#drop(key);
-    const object = withoutManagedFields(whole);
+    const object = this.#trim(whole);
     this.#objects.set(key, object);
     if (before) {
       this.sink({ type: "updated", key, object });
@@ -84,6 +84,12 @@ export class ResourceSource implements InformerListener {
     this.sink({ type: "added", key, object, existed });
     const type = object.metadata.deletionTimestamp ? "deleting" : "created";
     if (!existed) this.sink({ type: "reason", key, reason: { type } });
+  }
+
+  /** Managed fields are often most of an object. */
+  #trim(object: KubeObject): KubeObject {
+    const { managedFields, ...metadata } = object.metadata;
+    return managedFields && !this.keepsManagedFields ? { ...object, metadata } : object;
   }
 
   #drop(key: string): void {
@@ -117,9 +123,4 @@ export class ResourceSource implements InformerListener {
 
 function tagsOf({ metadata }: KubeObject): string {
   return JSON.stringify([metadata.labels, metadata.annotations]);
-}
-
-function withoutManagedFields(object: KubeObject): KubeObject {
-  const { managedFields, ...metadata } = object.metadata;
-  return managedFields ? { ...object, metadata } : object;
 }

@@ -31,8 +31,10 @@ export class Sources implements WatchScope {
     private readonly watch: Watch,
     private readonly informers: Informers,
     private readonly sink: Sink,
+    keepsManagedFields = false,
   ) {
-    this.#resources = new ResourceSource(watch, informers.options.writes, (event) => this.#relay(event));
+    const { writes } = informers.options;
+    this.#resources = new ResourceSource(watch, writes, (event) => this.#relay(event), keepsManagedFields);
     // An object that has left the selector with the finalizer on it must still be seen when it is deleted.
     this.#informer = informers.share({ ...typeOf(watch), labelSelector: watch.finalizer ? undefined : watch.selector });
     this.#informer.require("always");

@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Env } from "../input/environment.ts";
 import type { Job } from "../input/job.ts";
 
 /** The connection to the process that keeps a run: see `keeper.py`. */
@@ -17,9 +19,19 @@ export interface Engine {
 
 /** The arguments with which Python runs one of the commands of `coxswain_ansible`. */
 export function buildPythonArguments(...command: string[]): string[] {
+  return [findMain(), ...command];
+}
+
+/** Has Ansible load the runner's callback plugin. Where the runner is installed must not reach the fingerprint. */
+export function addCallbackPlugin(env: Env): Env {
+  const folders = [env.ANSIBLE_CALLBACK_PLUGINS, join(dirname(findMain()), "callback_plugins")];
+  return { ...env, ANSIBLE_CALLBACK_PLUGINS: folders.filter(Boolean).join(delimiter) };
+}
+
+function findMain(): string {
   // The package's build, a bundle, the sources.
   const places = ["../python", "./python", "../../python"].map((dir) => new URL(`${dir}/main.py`, import.meta.url));
   const main = places.find((place) => existsSync(place));
   if (!main) throw new Error(`the folder "python" of @coxswain/runner-ansible is missing beside ${import.meta.url}`);
-  return [fileURLToPath(main), ...command];
+  return fileURLToPath(main);
 }

@@ -54,10 +54,13 @@ export function rootsOf(content: Content): string[] {
 interface JobInput extends Pick<Job, "id" | "dir" | "verbosity"> {
   variables: Record<string, unknown>;
   kubeconfig: string;
+  /** Where the callback plugin notes what tasks read for. Without it, the plugin does nothing. */
+  readsFile?: string;
 }
 
 /** Writes a run's input directory. The files are few and small, and a round through the thread pool costs more. */
-export function writeJob(content: Content, { id, dir, verbosity, variables, kubeconfig }: JobInput): Job {
+export function writeJob(content: Content, input: JobInput): Job {
+  const { id, dir, verbosity, variables, kubeconfig, readsFile } = input;
   const write = (path: string, text: string) => {
     writeFileSync(join(dir, path), text, { mode: 0o600 });
     return join(dir, path);
@@ -73,7 +76,12 @@ export function writeJob(content: Content, { id, dir, verbosity, variables, kube
     verbosity,
     playbook: content.playbook ?? write("project/playbook.json", formatRolePlaybook(content)),
     inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", formatLocalInventory(content.env, dir)),
-    env: { KUBECONFIG: kubeconfig, K8S_AUTH_KUBECONFIG: kubeconfig, ANSIBLE_LOCAL_TEMP: dir },
+    env: {
+      KUBECONFIG: kubeconfig,
+      K8S_AUTH_KUBECONFIG: kubeconfig,
+      ANSIBLE_LOCAL_TEMP: dir,
+      ...(readsFile && { COXSWAIN_READS: readsFile }),
+    },
   };
 }
 

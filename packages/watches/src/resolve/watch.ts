@@ -34,6 +34,7 @@ export function resolveWatch(checked: CheckedWatch, context: Context): Watch | u
     timeout: watch.timeout || undefined,
     retry: retryOf(watch, report),
     rerunOnOwnWrites: watch.rerunOnOwnWrites,
+    rerunOnStatus: watch.rerunOnStatus ?? (watch.role || watch.playbook ? "settled" : undefined),
     ignoreChanges: watch.ignoreChanges,
     triggers: watch.triggers.map((trigger, index) => triggerOf(trigger, index, report)),
   };

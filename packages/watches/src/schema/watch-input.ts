@@ -61,6 +61,9 @@ export const watchSchema = map({
   watchDependentResources: flag.default(true).describe("A change of an object that a run made is a reason to run."),
   watchClusterScopedResources: flag.default(false).describe("Also watch cluster-scoped dependents."),
   rerunOnOwnWrites: flag.default(false).describe("A run's own writes are a reason to run again."),
+  rerunOnStatus: oneOf("settled", "any", "never")
+    .optional()
+    .describe("Which changes of a dependent's status are a reason to run. Default: settled for Ansible, else never."),
   blacklist: list(map({ group, version, kind })).default([]).describe("Kinds never watched as dependents."),
   ignoreChanges: list(map({ group, kind, paths })).default([]).describe("Paths of dependents that may change freely."),
   triggers: list(trigger).default([]).describe("Other objects that are a reason to run."),

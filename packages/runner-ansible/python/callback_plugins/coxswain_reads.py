@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Tells the operator which tasks read objects only to write them, or to wait for them.
+
+All other reads count as a look at the status, so a task about which this is silent can cost a run, and never lose one.
+Both engines load this file as an ordinary callback plugin.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.callback import CallbackBase
+
+COLLECTIONS = r"((kubernetes\.core|community\.(kubernetes|okd)|redhat\.openshift)\.)?"
+WRITES = re.compile(rf"{COLLECTIONS}(k8s|k8s_scale|k8s_json_patch|k8s_rollback|helm)")
+READS = re.compile(rf"{COLLECTIONS}k8s_(info|facts)")
+COMMANDS = re.compile(r"(ansible\.(builtin|legacy)\.)?(command|shell)")
+# The whole of a command: in a script, another line may look.
+WAITING_COMMAND = re.compile(r"\s*(\S*/)?(kubectl|oc)\s[^;|&\n]*\b(wait|rollout +status)\s[^;|&\n]*\s*")
+
+
+class CallbackModule(CallbackBase):  # type: ignore[misc]
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "coxswain_reads"
+    CALLBACK_NEEDS_ENABLED = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Taken out, so that neither tasks nor a playbook that one of them starts see it.
+        self._path = os.environ.pop("COXSWAIN_READS", None)
+        self._began = 0.0
+        self.disabled = not self._path
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        # Reads are told apart by their time, which says nothing once tasks overlap.
+        self.disabled = not play.strategy.endswith("linear")
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        self._began = time.time()
+        self.disabled = bool(task.async_val) and str(task.poll) == "0"
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        task, fields, outcome = result._task, result._task_fields, result._result
+        writes = WRITES.fullmatch(task.action)
+        if _has_waited(task, fields.get("args") or {}, outcome):
+            purpose = "wait"
+        elif writes and not task.register:
+            purpose = "write"
+        else:
+            return
+        line = {"purpose": purpose, "from": self._began * 1000, "to": time.time() * 1000}
+        # A lookup in the task's template may have looked at other objects.
+        objects = {"objects": list(_find_objects(outcome))} if writes else {}
+        with open(self._path or os.devnull, "a") as file:
+            print(json.dumps(line | objects), file=file)
+
+
+def _has_waited(task: Any, arguments: Mapping[str, Any], outcome: Mapping[str, Any]) -> bool:
+    # An `until` that asks nothing of a status only guards against a passing fault.
+    if task.until and (
+        outcome.get("attempts", 1) > 1 or "status" in str([task.until, task.vars, arguments.get("field_selectors")])
+    ):
+        return True
+    # Such a task may have given up, and goes on to note that.
+    if task.failed_when:
+        return False
+    if COMMANDS.fullmatch(task.action):
+        text = arguments.get("_raw_params") or arguments.get("cmd") or " ".join(map(str, arguments.get("argv") or []))
+        return bool(WAITING_COMMAND.fullmatch(str(text)))
+    can_wait = WRITES.fullmatch(task.action) or READS.fullmatch(task.action)
+    return bool(can_wait and boolean(arguments.get("wait", False), strict=False))
+
+
+def _find_objects(outcome: Any) -> Iterator[dict[str, str]]:
+    """Those in a module's result, which loops and lists of definitions nest. With `no_log` there are none."""
+    if not isinstance(outcome, Mapping):
+        return
+    if isinstance(metadata := outcome.get("metadata"), Mapping):
+        yield {"kind": str(outcome.get("kind")), "name": str(metadata.get("name"))}
+        return
+    for inner in [outcome.get("result"), *(outcome.get("results") or [])]:
+        yield from _find_objects(inner)
