@@ -33,6 +33,7 @@ export interface ApplyOptions {
 export interface DeleteOptions {
   /** Default: `Background`. */
   propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  gracePeriodSeconds?: number;
   preconditions?: { uid?: string; resourceVersion?: string };
 }
 

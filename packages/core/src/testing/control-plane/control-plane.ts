@@ -1,20 +1,35 @@
 import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdtemp, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { execa } from "execa";
 import { messageOf } from "../../kube/api-error.ts";
 import { readBody } from "../../kube/transport.ts";
 import { Cluster, writeKubeconfig } from "../cluster.ts";
+import type { PodOptions } from "../pods/options.ts";
+import { type SimulatedPods, Simulator } from "../pods/simulated-pods.ts";
 import { Daemon, type Flags, type Place, removeWithParent } from "./daemon.ts";
-import { apiServerFlags, controllerFlags, ETCD_SOCKET, etcdFlags, FILES } from "./flags.ts";
+import {
+  apiServerFlags,
+  controllerFlags,
+  controllerFlagsWithPods,
+  ETCD_SOCKET,
+  etcdFlags,
+  FILES,
+  kubeletFlagsOf,
+} from "./flags.ts";
 import { freePort } from "./free-port.ts";
 
 /** How `ControlPlane.start` starts the servers. */
 export interface ControlPlaneOptions {
   /** Also starts kube-controller-manager, which collects garbage, empties namespaces and rolls out Deployments. */
   controllers?: boolean;
+  /**
+   * Adds a simulated node, on which pods become ready, Jobs complete and claims bind, though nothing runs in them.
+   * `controllers` is then true by default.
+   */
+  pods?: boolean | PodOptions;
   /** Further flags of kube-apiserver, without their dashes. */
   apiServerFlags?: Flags;
   /** Searched for the programs before `PATH`. */
@@ -24,9 +39,9 @@ export interface ControlPlaneOptions {
 }
 
 /**
- * A throwaway etcd and kube-apiserver on loopback. Its client and kubeconfig are an administrator's. It has no nodes, so
- * objects are stored and validated, but no pod runs. The servers and their data go when it is stopped, and also when
- * this process ends.
+ * A throwaway etcd and kube-apiserver on loopback. Its client and kubeconfig are an administrator's. Objects are stored
+ * and validated, but no container ever runs: pods stay `Pending`, unless the option `pods` simulates their lives. The
+ * servers and their data go when it is stopped, and also when this process ends.
  *
  * @example
  * ```ts
@@ -37,6 +52,7 @@ export interface ControlPlaneOptions {
  */
 export class ControlPlane extends Cluster {
   readonly #removeDir: () => Promise<void>;
+  readonly #simulator?: Simulator;
   #etcd?: Daemon;
   #apiServer?: Daemon;
   #controllers?: Daemon;
@@ -47,6 +63,13 @@ export class ControlPlane extends Cluster {
   ) {
     super(join(place.dir, FILES.kubeconfig));
     this.#removeDir = removeWithParent(place.dir);
+    if (options.pods) this.#simulator = new Simulator(this.client, options.pods === true ? {} : options.pods);
+  }
+
+  /** Holds, fails and releases simulated pods. It throws unless the option `pods` was given. */
+  get pods(): SimulatedPods {
+    if (!this.#simulator) throw new Error("this control plane has no pods; start it with { pods: true }");
+    return this.#simulator;
   }
 
   /** Resolves when the API server is ready. If it rejects, nothing is left running. */
@@ -57,7 +80,9 @@ export class ControlPlane extends Cluster {
         plane.#etcd = new Daemon("etcd", etcdFlags, plane.place);
         await plane.#etcd.ready(() => existsSync(join(plane.place.dir, ETCD_SOCKET)), options.signal);
         await plane.startApiServer();
-        if (options.controllers) await plane.startControllers();
+        const read = (file: string) => readFile(join(plane.place.dir, file));
+        await plane.#simulator?.start({ cert: await read(FILES.ca), key: await read(FILES.tlsKey) });
+        if (options.controllers ?? options.pods) await plane.startControllers();
         return plane;
       } catch (error) {
         await plane.stop();
@@ -70,11 +95,12 @@ export class ControlPlane extends Cluster {
   async startApiServer(): Promise<void> {
     await this.stopApiServer();
     const port = new URL(this.config.cluster.server).port;
-    const flags = { ...apiServerFlags, "secure-port": port, ...this.options.apiServerFlags };
+    const { apiServerFlags: ownFlags, pods } = this.options;
+    const flags = { ...apiServerFlags, "secure-port": port, ...ownFlags, ...(pods && kubeletFlagsOf(ownFlags)) };
     this.#apiServer = new Daemon("kube-apiserver", flags, this.place);
     await this.#apiServer.ready(async () => {
       // The key is written after the certificate, which must not be read half written.
-      if (!existsSync(join(this.place.dir, "certs", "apiserver.key"))) return false;
+      if (!existsSync(join(this.place.dir, FILES.tlsKey))) return false;
       const signal = AbortSignal.timeout(10_000);
       const { status, body } = await this.client.transport({ method: "GET", path: "/readyz", signal });
       await readBody(body);
@@ -93,7 +119,8 @@ export class ControlPlane extends Cluster {
     // It serves no probe here, but shows that it works by putting back an account that nothing uses.
     const account = { apiVersion: "v1", kind: "ServiceAccount", namespace: "kube-node-lease", name: "default" };
     await this.client.delete(account);
-    this.#controllers = new Daemon("kube-controller-manager", controllerFlags, this.place);
+    const flags = this.options.pods ? controllerFlagsWithPods : controllerFlags;
+    this.#controllers = new Daemon("kube-controller-manager", flags, this.place);
     await this.#controllers.ready(() => this.client.get(account), this.options.signal);
   }
 
@@ -108,7 +135,7 @@ export class ControlPlane extends Cluster {
 
   /** Ends the servers and removes their data. */
   async stop(): Promise<void> {
-    await Promise.all([this.#controllers, this.#apiServer, this.#etcd].map((daemon) => daemon?.stop()));
+    await Promise.all([this.#simulator, this.#controllers, this.#apiServer, this.#etcd].map((part) => part?.stop()));
     await Promise.all([super[Symbol.asyncDispose](), this.#removeDir()]);
   }
 

@@ -6,7 +6,14 @@ export const ETCD_SOCKET = "etcd:2379";
 const ETCD = `unix://${ETCD_SOCKET}`;
 const PEER = "unix://etcd:2380";
 
-export const FILES = { key: "accounts.key", tokens: "tokens.csv", ca: "certs/apiserver.crt", kubeconfig: "kubeconfig" };
+export const FILES = {
+  key: "accounts.key",
+  tokens: "tokens.csv",
+  // The API server makes these two when it first starts.
+  ca: "certs/apiserver.crt",
+  tlsKey: "certs/apiserver.key",
+  kubeconfig: "kubeconfig",
+};
 
 export const etcdFlags: Flags = {
   "data-dir": "data",
@@ -52,4 +59,26 @@ export const controllerFlags: Flags = {
     ...["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "ttl-after-finished"],
     ...["pvc-protection", "pv-protection", "resourcequota"],
   ].join(),
+};
+
+/** What the API server needs to reach the simulated kubelet. The user's own feature gates are kept. */
+export function kubeletFlagsOf({ "feature-gates": gates }: Flags = {}): Flags {
+  return {
+    "kubelet-certificate-authority": FILES.ca,
+    "kubelet-client-certificate": FILES.ca,
+    "kubelet-client-key": FILES.tlsKey,
+    // Otherwise it turns kubectl's WebSocket into SPDY, for which Node has no maintained library.
+    "feature-gates": ["TranslateStreamCloseWebsocketRequests=false", gates ?? []].flat().join(),
+  };
+}
+
+export const controllerFlagsWithPods: Flags = {
+  ...controllerFlags,
+  controllers: [
+    controllerFlags.controllers,
+    ...["persistentvolume-binder", "ephemeral-volume", "root-ca-cert-publisher"],
+    ...["endpoint", "endpointslice", "replicationcontroller", "disruption"],
+  ].join(),
+  // The binder takes up a write that met a conflict only in its next round, by default after 15 s.
+  "pvclaimbinder-sync-period": "1s",
 };
