@@ -1,0 +1,93 @@
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { freePort, until } from "@coxswain/core/testing";
+import { execa } from "execa";
+
+/** These are replaced, so that the metrics and the log can be read. */
+const OBSERVED = /^--(metrics-|health-probe-|zap-)/;
+
+/** Starts one side's program as the project's Deployment would, and resolves when it is free to run resources. */
+export async function startOperator({ side, project, home, kubeconfig, logFile }) {
+  const port = await freePort();
+  const kept = project.args.filter((arg, index, all) => !OBSERVED.test(arg.startsWith("-") ? arg : all[index - 1]));
+  const flags = [
+    ...kept,
+    `--metrics-bind-address=127.0.0.1:${port}`,
+    "--health-probe-bind-address=0",
+    `--leader-election-namespace=${project.namespace}`,
+    "--zap-encoder=json",
+  ];
+  const [program, ...args] = side.command;
+  const log = openSync(logFile, "a");
+  const child = execa(program, [...args, "run", ...flags], {
+    cwd: home,
+    env: {
+      PATH: side.binDir + delimiter + process.env.PATH,
+      LC_ALL: "C.UTF-8",
+      HOME: home,
+      ANSIBLE_ROLES_PATH: join(home, "roles"),
+      ...project.env,
+      KUBECONFIG: kubeconfig,
+    },
+    stdio: ["ignore", log, log],
+    reject: false,
+    // A group of its own, which ends with it as a container does.
+    detached: true,
+  });
+  closeSync(log);
+  let hasEnded = false;
+  const ended = child.then(() => {
+    hasEnded = true;
+  });
+  const killGroup = () => {
+    try {
+      process.kill(-child.pid, "SIGKILL");
+    } catch {
+      // Nothing was left of it.
+    }
+  };
+  process.once("exit", killGroup);
+
+  async function scrape() {
+    if (hasEnded) throw new Error(`${program} ended:\n${readFileSync(logFile, "utf8").slice(-2000)}`);
+    const response = await fetch(`http://127.0.0.1:${port}/metrics`).catch(() => undefined);
+    return response?.text();
+  }
+
+  async function stop() {
+    child.kill("SIGTERM");
+    await ended;
+    killGroup();
+    process.off("exit", killGroup);
+  }
+
+  const elects = kept.some((arg) => /^--(leader-elect|enable-leader-election)(=true)?$/.test(arg));
+  const isAtWork = (metrics) => metrics && (!elects || sumOf(metrics, "leader_election_master_status") > 0);
+  try {
+    await until("the operator to start", async () => isAtWork(await scrape()));
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { stop, readWork: async () => workOf(await until("the metrics", scrape)) };
+}
+
+function sumOf(metrics, name) {
+  const samples = metrics.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"));
+  return [...samples].reduce((sum, [, value]) => sum + Number(value), 0);
+}
+
+function workOf(metrics) {
+  return {
+    // Both count a run as it starts. controller-runtime's own total also counts looks at resources that have gone.
+    runs: sumOf(metrics, "coxswain_runs_total") || sumOf(metrics, "ansible_operator_reconciles_count"),
+    failures: sumOf(metrics, "controller_runtime_reconcile_errors_total"),
+    isBusy: sumOf(metrics, "controller_runtime_active_workers") + sumOf(metrics, "workqueue_depth") > 0,
+  };
+}
+
+/** Why each run in a log started. Only Coxswain says. */
+export function readReasons(logFile) {
+  const starts = readFileSync(logFile, "utf8").match(/^\{.*"msg":"Run started".*\}$/gm) ?? [];
+  return starts.map((line) => JSON.parse(line)).map(({ resource, reasons }) => `${resource}: ${reasons.join("; ")}`);
+}

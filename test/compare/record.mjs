@@ -1,0 +1,111 @@
+import { cp, mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { ControlPlane } from "@coxswain/core/testing";
+import { Mirror } from "./mirror.mjs";
+import { readReasons, startOperator } from "./operator.mjs";
+import { PHASES } from "./phases.mjs";
+
+/**
+ * Takes a project through the phases on one operator and a control plane of its own. `<out>/<side>.json` gets the objects
+ * as they are, so that what is normalised or ignored can change without a new recording.
+ */
+export async function record({ side, project, settings, phases, out, binDir }) {
+  const logFile = join(out, `${side.name}.log`);
+  const recording = { phases: [] };
+  const save = () => writeFile(join(out, `${side.name}.json`), JSON.stringify(recording, null, 1));
+  await Promise.all([writeFile(logFile, ""), save()]);
+
+  const home = await claimHome(settings.home);
+  let plane, mirror, operator;
+  try {
+    await cp(project.dir, home, { recursive: true, filter: (path) => basename(path) !== ".git" });
+    await settings.layOut?.(home);
+    plane = await ControlPlane.start({ binDir, pods: settings.pods, controllers: false });
+    await plane.install(project.installed, project.namespace);
+    // Only now, so that the garbage collector knows the project's kinds.
+    await plane.startControllers();
+    if (settings.hold) plane.pods.hold();
+    const { kubeconfig } = await plane.serviceAccount(project.namespace, project.account);
+    mirror = new Mirror(plane.client);
+    await mirror.begin();
+
+    const start = () => startOperator({ side, project, home, kubeconfig, logFile });
+    operator = await start();
+    let before = { runs: 0, failures: 0 };
+    let holds = settings.hold;
+    const trial = {
+      ...{ plane, project, settings, mirror },
+      releasePods() {
+        holds = false;
+        plane.pods.release();
+      },
+      async restartOperator() {
+        await operator.stop();
+        operator = await start();
+        before = { runs: 0, failures: 0 };
+      },
+    };
+    const limits = { maxRuns: 5 * project.samples.length, ...settings };
+
+    for (const name of phases) {
+      const [began, logged] = [performance.now(), readReasons(logFile).length];
+      await PHASES[name](trial);
+      const { end, work } = await waitForEnd({ operator, mirror, before, holds, limits });
+      const phase = {
+        name,
+        end,
+        runs: work.runs - before.runs,
+        failures: work.failures - before.failures,
+        seconds: Math.round((performance.now() - began) / 1000),
+        reasons: readReasons(logFile).slice(logged),
+        objects: await mirror.readChanges({ betweenRuns: end === "runs" }),
+      };
+      before = work;
+      recording.phases.push(phase);
+      await save();
+      console.error(`${side.name}, ${name}: ${phase.runs} runs in ${phase.seconds} s, ended by ${end}`);
+    }
+  } finally {
+    await operator?.stop();
+    mirror?.close();
+    await plane?.stop();
+    await releaseHome(home, settings.home);
+  }
+}
+
+/** Resolves to how the phase ended: at `rest`, in a run that is `waiting` for pods, or by the limit of `runs` or `time`. */
+async function waitForEnd({ operator, mirror, before, holds, limits }) {
+  const began = performance.now();
+  const secondsSince = (...times) => (performance.now() - Math.max(...times)) / 1000;
+  let [last, startedAt, busyAt, retryIsDue] = [before, began, began, false];
+  for (;;) {
+    await sleep(Math.min(500, limits.quiet * 100));
+    const work = await operator.readWork();
+    if (work.runs > last.runs) [startedAt, retryIsDue] = [performance.now(), false];
+    if (work.failures > last.failures) retryIsDue = true;
+    if (work.isBusy) busyAt = performance.now();
+    last = work;
+
+    const runs = work.runs - before.runs;
+    const quiet = limits.quiet * (runs === 0 || retryIsDue ? 3 : 1);
+    if (secondsSince(startedAt, busyAt, mirror.changedAt) > quiet) return { end: "rest", work };
+    if (runs > limits.maxRuns) return { end: "runs", work };
+    const isStalled = work.isBusy && secondsSince(startedAt, mirror.changedAt) > limits.patience;
+    if (holds && isStalled) return { end: "waiting", work };
+    if (secondsSince(began) > limits.timeout) return { end: "time", work };
+  }
+}
+
+async function claimHome(given) {
+  if (!given) return mkdtemp(join(tmpdir(), "coxswain-compare-home-"));
+  await mkdir(given, { recursive: true });
+  if ((await readdir(given)).length > 0) throw new Error(`${given} must be empty: all in it is removed afterwards`);
+  return given;
+}
+
+async function releaseHome(home, given) {
+  const paths = given ? (await readdir(home)).map((name) => join(home, name)) : [home];
+  await Promise.all(paths.map((path) => rm(path, { recursive: true, force: true })));
+}
