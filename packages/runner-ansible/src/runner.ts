@@ -43,8 +43,10 @@ export class AnsibleRunner implements Runner {
   readonly #finalizer: Program;
   readonly #verbosity: number;
   readonly #project: ProjectFiles;
-  /** Runs that still have processes, each with the promise of their end. */
-  readonly #alive = new Map<Channel, Promise<unknown>>();
+  /** Runs that still have processes, each with its resource's folder and the promise of their end. */
+  readonly #alive = new Map<Channel, { folder: string; cleaned: Promise<unknown> }>();
+  /** The folders of resources that are gone, while their work in the background goes on. */
+  readonly #abandoned = new Set<string>();
   #fingerprint?: { value?: string };
 
   static async create(setup: Setup): Promise<AnsibleRunner> {
@@ -55,7 +57,7 @@ export class AnsibleRunner implements Runner {
     };
     const main = await open(options);
     const { finalizer } = options;
-    shared.artifacts.countExisting(host.watch);
+    shared.folders.artifacts.countExisting(shared.folders.pathOf(host.watch));
     return new AnsibleRunner(setup, main, finalizer?.role || finalizer?.playbook ? await open(finalizer) : main);
   }
 
@@ -82,6 +84,7 @@ export class AnsibleRunner implements Runner {
     const { options, host, shared } = this.#setup;
     const { content, engine } = run.finalizing ? this.#finalizer : this.#main;
     const dir = join(shared.dir, `run-${run.id}`);
+    const folder = shared.folders.pathOf(host.watch, run.object.metadata);
     const removeDir = () => rm(dir, { recursive: true, force: true }).catch(() => {});
     const verbosity = readAnnotatedNumber(run, "verbosity", MAX_VERBOSITY);
     const input = { id: run.id, dir, verbosity: verbosity ?? this.#verbosity, kubeconfig: await run.kubeconfig() };
@@ -90,7 +93,9 @@ export class AnsibleRunner implements Runner {
 
     let job: Job;
     try {
-      job = writeJob(content, { ...input, variables, readsFile });
+      this.#abandoned.delete(folder);
+      await shared.folders.open(folder, run.object.metadata.uid);
+      job = writeJob(content, { ...input, folder, variables, readsFile });
     } catch (error) {
       await removeDir();
       return { ok: false, message: describeScratchError(host.scratchDir, error) };
@@ -104,20 +109,25 @@ export class AnsibleRunner implements Runner {
     return outcome;
   }
 
-  forget(resource: ObjectRef): Promise<void> {
+  async forget(resource: ObjectRef): Promise<void> {
     const { shared, host } = this.#setup;
-    return shared.artifacts.forget(shared.artifacts.folderOf(host.watch, resource));
+    const folder = shared.folders.pathOf(host.watch, resource);
+    this.#abandoned.add(folder);
+    await Promise.all([...this.#alive.values()].flatMap((run) => (run.folder === folder ? run.cleaned : [])));
+    // A namesake may have taken the folder in the meantime.
+    if (this.#abandoned.delete(folder)) await shared.folders.remove(folder);
   }
 
   async close(): Promise<void> {
     for (const channel of this.#alive.keys()) channel.cancel();
-    await Promise.all(this.#alive.values());
+    await Promise.all([...this.#alive.values()].map(({ cleaned }) => cleaned));
     await this.#setup.shared.close();
   }
 
   async #follow(run: Run, channel: Channel, policy: LogPolicy, cleanUp: () => Promise<void>): Promise<Outcome> {
     const { options, host, shared } = this.#setup;
-    const artifactsDir = join(shared.artifacts.folderOf(host.watch, run.object.metadata), run.id);
+    const folder = shared.folders.pathOf(host.watch, run.object.metadata);
+    const artifactsDir = join(folder, "artifacts", run.id);
     const names = new NameMarker(run, this.#project);
     const marker = new EventMarker(run, names);
     const artifacts = new Artifacts(artifactsDir, run, marker);
@@ -133,7 +143,7 @@ export class AnsibleRunner implements Runner {
       log.add(event, step);
     });
     const cleaned = gone.then(cleanUp).then(() => this.#alive.delete(channel));
-    this.#alive.set(channel, cleaned);
+    this.#alive.set(channel, { folder, cleaned });
 
     run.signal.addEventListener("abort", channel.cancel);
     if (run.signal.aborted) channel.cancel();
@@ -157,7 +167,7 @@ export class AnsibleRunner implements Runner {
       artifacts.finish("canceled", CANCELLED);
     }
     const keep = readAnnotatedNumber(run, "max-runner-artifacts") ?? options.maxRunnerArtifacts;
-    shared.artifacts.add(artifactsDir, artifacts.bytes, keep);
+    shared.folders.artifacts.add(artifactsDir, artifacts.bytes, keep);
     return outcome;
   }
 

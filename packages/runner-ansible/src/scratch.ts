@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, mkdtempSync } from "node:fs";
+import { accessSync, constants, lstatSync, mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "@coxswain/core";
 
@@ -22,12 +22,26 @@ export function makePrivateDir(scratchDir: string): string {
   }
 }
 
-/** Whether the artifacts' well-known folder is this user's. In a shared /tmp, anyone may have made it first. */
-export function ownsArtifactRoot(scratchDir: string): boolean {
-  const root = join(scratchDir, "ansible-operator");
-  mkdirSync(root, { recursive: true, mode: 0o700 });
-  const { uid } = lstatSync(root);
-  return uid === 0 || uid === process.getuid?.();
+/**
+ * The well-known root of the resources' folders, unless it is not this user's to use. In a shared /tmp anyone may have
+ * made it first, and Ansible loads code from the folders in it.
+ */
+export function claimUsualRoot(scratchDir: string): string | undefined {
+  const outer = join(scratchDir, "ansible-operator");
+  const root = join(outer, "runner");
+  try {
+    for (const dir of [outer, root]) {
+      mkdirSync(dir, { recursive: true, mode: 0o700 });
+      const { uid, mode } = lstatSync(dir);
+      // A volume is root's, and anyone may write to it.
+      const isSafeOfRoot = uid === 0 && (dir === outer || !(mode & constants.S_IWOTH));
+      if (uid !== process.getuid?.() && !isSafeOfRoot) return undefined;
+    }
+    accessSync(root, constants.W_OK);
+    return root;
+  } catch {
+    return undefined;
+  }
 }
 
 export function describeScratchError(scratchDir: string, error: unknown): string {

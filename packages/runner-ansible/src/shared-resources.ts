@@ -4,8 +4,8 @@ import type { RunnerHost } from "@coxswain/core";
 import { Engines } from "./engines/engines.ts";
 import { findPython } from "./engines/installation.ts";
 import { buildEnvironment, type Env } from "./input/environment.ts";
-import { ArtifactStore } from "./output/artifact-store.ts";
-import { makePrivateDir, ownsArtifactRoot } from "./scratch.ts";
+import { ResourceFolders } from "./resource-folders.ts";
+import { claimUsualRoot, makePrivateDir } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
 import { serveUserMetrics } from "./user-metrics/server.ts";
 
@@ -17,7 +17,7 @@ export interface SharedResources {
   dir: string;
   env: Env;
   engines: Engines;
-  artifacts: ArtifactStore;
+  folders: ResourceFolders;
   close(): Promise<void>;
 }
 
@@ -27,16 +27,22 @@ async function openResources(settings: AnsibleSettings, host: RunnerHost): Promi
   try {
     const env = buildEnvironment(host, settings, join(dir, "tmp"));
     const engines = new Engines({ python: await findPython(env), env, dir, log: host.log });
-    const artifactRoot = ownsArtifactRoot(host.scratchDir) ? host.scratchDir : dir;
-    if (artifactRoot === dir) host.log.warn(`The usual folder for artifacts is another user's; they go under ${dir}`);
-    const artifacts = new ArtifactStore(artifactRoot, settings.artifactsBudget ?? DEFAULT_ARTIFACTS_BUDGET, host.log);
+    const usualRoot = claimUsualRoot(host.scratchDir);
+    const root = usualRoot ?? join(dir, "ansible-operator", "runner");
+    if (!usualRoot) {
+      host.log.warn(
+        `${join(host.scratchDir, "ansible-operator")} is another user's, so the resources' folders are under ${root}. ` +
+          "A role that reads its kind from that path will break.",
+      );
+    }
+    const folders = new ResourceFolders(root, settings.artifactsBudget ?? DEFAULT_ARTIFACTS_BUDGET, host.log);
     const stopUserMetrics = await serveUserMetrics(settings.userMetricsPort, host);
     const close = async () => {
       stopUserMetrics();
-      await Promise.all([engines.close(), artifacts.waitUntilIdle()]);
+      await Promise.all([engines.close(), folders.waitUntilIdle()]);
       await removeDir();
     };
-    return { dir, env, engines, artifacts, close };
+    return { dir, env, engines, folders, close };
   } catch (error) {
     await removeDir();
     throw error;

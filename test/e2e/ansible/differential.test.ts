@@ -42,7 +42,11 @@ function normalise(value, namespace) {
 
 async function observe(runner, suite) {
   const namespace = await cluster.createNamespace();
-  const run = await runner.run({ spec: { suite }, metadata: { namespace }, kubeconfig: cluster.kubeconfig });
+  const run = await runner.run({
+    spec: { suite },
+    metadata: { name: "shop", namespace },
+    kubeconfig: cluster.kubeconfig,
+  });
   const events = run
     .events()
     .filter(({ event }) => !["verbose", "runner_on_async_poll"].includes(event))

@@ -35,11 +35,13 @@ export async function rig({ files, projectDir, watch: input, settings, env, scra
     folder[Symbol.dispose]();
     throw error;
   });
-  const artifactsOf = (name = "shop", namespace = "default") =>
-    join(host.scratchDir, "ansible-operator/runner/shop.example.com/v1/Store", namespace, name, "artifacts");
+  let runCount = 0;
+  const folderOf = (name, namespace = "default") =>
+    join(host.scratchDir, "ansible-operator/runner/shop.example.com/v1/Store", namespace, name);
 
+  /** Runs of one resource never overlap, so each is of a new one unless it is given a name. */
   async function run({ spec = {}, metadata, kubeconfig = "/nowhere/kubeconfig", secret, ...rest } = {}) {
-    const object = { kind: "Store", metadata: { name: "shop", namespace: "default", ...metadata }, spec };
+    const object = { kind: "Store", metadata: { name: `shop-${++runCount}`, namespace: "default", ...metadata }, spec };
     const [id, started, steps, runLog, secrets] = [randomUUID(), [], [], recordingLogger(), new SecretMask()];
     secrets.add({ stringData: secret });
     const unmasked = {
@@ -50,12 +52,13 @@ export async function rig({ files, projectDir, watch: input, settings, env, scra
       signal: new AbortController().signal,
       log: runLog,
       kubeconfig: async () => kubeconfig,
+      explainReads: () => {},
       step: (step) => steps.push(step),
       stepStarted: (name) => started.push({ name, after: steps.length }),
       ...rest,
     };
     const outcome = maskOutcome(await runner.run(maskRun(unmasked, secrets)), secrets);
-    const artifacts = join(artifactsOf(object.metadata.name, object.metadata.namespace), id);
+    const artifacts = join(folderOf(object.metadata.name, object.metadata.namespace), "artifacts", id);
     const events = () =>
       readdirSync(join(artifacts, "job_events"))
         .map((name) => JSON.parse(readFileSync(join(artifacts, "job_events", name), "utf8")))
@@ -76,5 +79,5 @@ export async function rig({ files, projectDir, watch: input, settings, env, scra
     await runner.close();
     folder[Symbol.dispose]();
   }
-  return { ...host, runner, run, artifactsOf, write: folder.write, close, [Symbol.asyncDispose]: close };
+  return { ...host, runner, run, folderOf, write: folder.write, close, [Symbol.asyncDispose]: close };
 }

@@ -40,9 +40,17 @@ module.exit_json(period=module.params["time"])`,
       shell: echo $$ {{ daemon.stdout }} > {{ file }}; sleep 600`),
   "background.yml": playbook(`
     - name: Leave
-      shell: echo $$ > {{ file }}; until [ -e {{ file }}.go ]; do sleep 0.05; done
+      shell: echo $$ > {{ file }}; until [ -e {{ file }}.go ]; do sleep 0.05; done; cat {{ inventory_file }} > {{ file }}
       async: 600
-      poll: 0`),
+      poll: 0
+      when: job is undefined
+    - { name: Ask, async_status: { jid: "{{ job }}" }, when: job is defined }
+    - name: Show
+      debug:
+        msg:
+          inventory: "{{ inventory_file }}"
+          cwd: "{{ lookup('pipe', 'readlink /proc/$PPID/cwd || pwd') }}"
+          runDir: "{{ ansible_remote_tmp }}"`),
   "show.yml": playbook(`
     - name: Show
       debug:
@@ -124,14 +132,27 @@ describe.concurrent.each(ENGINES)("the %s engine", (engine) => {
     expect((await ansible.run({ spec })).outcome).toMatchObject({ ok: false, message: expect.stringMatching(message) });
   });
 
-  test("lets background work outlast its run, and removes the run's files after it", async ({ expect }) => {
-    const file = join(ansible.projectDir, "background");
-    const { outcome, result } = await ansible.run({ spec: { case: "background", file } });
+  test("lets background work outlast its run and its resource, and removes their files after it", async ({
+    expect,
+  }) => {
+    const [file, metadata] = [join(ansible.projectDir, "background"), { name: "patient", namespace: "default" }];
+    const folder = ansible.folderOf("patient");
+    const first = await ansible.run({ spec: { case: "background", file }, metadata });
+    const { runDir, ...paths } = first.result("Show").msg;
+    expect(paths).toEqual({ inventory: join(folder, "inventory/hosts"), cwd: join(folder, "project") });
     const [pid] = await until("the work to begin", () => pidsIn(file));
-    const runDir = join(result("Leave").results_file, "../..");
-    expect([outcome.ok, isAlive(pid), existsSync(runDir)]).toEqual([true, true, true]);
+
+    const job = first.result("Leave").ansible_job_id;
+    const second = await ansible.run({ spec: { case: "background", file, job }, metadata });
+    expect([second.outcome.ok, Boolean(second.result("Ask").finished)]).toEqual([true, false]);
+    const forgotten = ansible.runner.forget(metadata);
+    await until("the second run's files to go", () => !existsSync(second.result("Show").msg.runDir));
+    expect([isAlive(pid), existsSync(runDir), existsSync(folder)]).toEqual([true, true, true]);
+
     ansible.write("background.go", "");
-    await until("the run's files to go", () => !existsSync(runDir));
+    await forgotten;
+    expect(readFileSync(file, "utf8")).toMatch(/^localhost /);
+    expect([existsSync(runDir), existsSync(folder)]).toEqual([false, false]);
   });
 
   test("ends all of a run's processes when it is cancelled, daemons too", async ({ expect }) => {

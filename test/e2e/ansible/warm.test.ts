@@ -15,7 +15,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.edition import EDITION
 AnsibleModule({}).exit_json(warm="coxswain_ansible" in sys.modules, random=random.random(), edition=EDITION, kubeconfig=eager.KUBECONFIG)`,
   "observe.yml": playbook(`
-    - { name: Module, observe: {} }
+    - { name: Module, observe: {}, environment: { TEMPLATED: "{{ lookup('env', 'HOME') }}" } }
     - { name: Async, observe: {}, async: 60, poll: 1, when: slow is defined }
     - { name: Become, observe: {}, become: true, become_method: wrapper, when: slow is defined }
     - { name: Startup, observe: {}, environment: { PYTHONHASHSEED: 1 }, when: slow is defined }

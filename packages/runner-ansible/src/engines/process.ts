@@ -7,7 +7,7 @@ export function createProcessEngine(python: string, content: Content): Engine {
   return {
     async start(job: Job): Promise<Channel> {
       const command = ["ansible-runner", "run", job.dir, "--json", `--ident=${job.id}`];
-      command.push(`--playbook=${job.playbook}`, `--inventory=${job.inventory}`);
+      command.push(`--project-dir=${job.project}`, `--playbook=${job.playbook}`, `--inventory=${job.inventory}`);
       if (job.verbosity > 0) command.push(`-${"v".repeat(job.verbosity)}`);
 
       const keeper = execa(python, ["-S", ...buildPythonArguments("keep", job.dir, ...command)], {

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import { stringifyJson } from "@coxswain/core";
 import { addRoleFolder, type Env } from "./environment.ts";
+import { writeInventory } from "./inventory.ts";
 
 /** A role or a playbook, with what all of its runs have in common. */
 export interface Content {
@@ -18,6 +19,8 @@ export interface Job {
   id: string;
   /** ansible-runner's input directory. The engine removes it when the last process of the run has ended. */
   dir: string;
+  /** The working directory, which lasts from run to run. */
+  project: string;
   playbook: string;
   inventory: string;
   verbosity: number;
@@ -52,30 +55,30 @@ export function rootsOf(content: Content): string[] {
 }
 
 interface JobInput extends Pick<Job, "id" | "dir" | "verbosity"> {
+  /** The resource's own folder. */
+  folder: string;
   variables: Record<string, unknown>;
   kubeconfig: string;
   /** Where the callback plugin notes what tasks read for. Without it, the plugin does nothing. */
   readsFile?: string;
 }
 
-/** Writes a run's input directory. The files are few and small, and a round through the thread pool costs more. */
+/** Writes a run's input. The files are few and small, and a round through the thread pool costs more. */
 export function writeJob(content: Content, input: JobInput): Job {
-  const { id, dir, verbosity, variables, kubeconfig, readsFile } = input;
-  const write = (path: string, text: string) => {
-    writeFileSync(join(dir, path), text, { mode: 0o600 });
-    return join(dir, path);
-  };
-  for (const folder of ["env", "project"]) mkdirSync(join(dir, folder), { recursive: true, mode: 0o700 });
-  write("env/extravars", stringifyJson(variables));
+  const { id, dir, folder, verbosity, variables, kubeconfig, readsFile } = input;
+  const [envDir, project] = [join(dir, "env"), join(folder, "project")];
+  mkdirSync(envDir, { recursive: true, mode: 0o700 });
+  writePrivately(join(envDir, "extravars"), stringifyJson(variables));
   // The operator stores the output itself, masked. A short timeout makes ansible-runner notice a signal soon.
-  write("env/settings", JSON.stringify({ suppress_output_file: true, pexpect_timeout: 1 }));
-  if (content.args) write("env/cmdline", content.args);
+  writePrivately(join(envDir, "settings"), JSON.stringify({ suppress_output_file: true, pexpect_timeout: 1 }));
+  if (content.args) writePrivately(join(envDir, "cmdline"), content.args);
   return {
     id,
     dir,
+    project,
     verbosity,
-    playbook: content.playbook ?? write("project/playbook.json", formatRolePlaybook(content)),
-    inventory: content.env.ANSIBLE_INVENTORY || write("hosts.ini", formatLocalInventory(content.env, dir)),
+    playbook: content.playbook ?? writePrivately(join(project, "playbook.json"), formatRolePlaybook(content)),
+    inventory: writeInventory(content.env, folder, dir),
     env: {
       KUBECONFIG: kubeconfig,
       K8S_AUTH_KUBECONFIG: kubeconfig,
@@ -90,13 +93,7 @@ function formatRolePlaybook({ role = "", env }: Content): string {
   return JSON.stringify([{ hosts: "localhost", gather_facts: gatherFacts, roles: [{ name: basename(role) }] }]);
 }
 
-/** The temporary folders are set for this host alone, since hosts that a playbook adds have no such paths. */
-function formatLocalInventory({ VIRTUAL_ENV }: Env, dir: string): string {
-  const variables = Object.entries({
-    ansible_connection: "local",
-    ansible_python_interpreter: VIRTUAL_ENV ? join(VIRTUAL_ENV, "bin", "python3") : "{{ansible_playbook_python}}",
-    ansible_remote_tmp: dir,
-    ansible_async_dir: join(dir, "async"),
-  });
-  return `localhost ${variables.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}\n`;
+function writePrivately(path: string, text: string): string {
+  writeFileSync(path, text, { mode: 0o600 });
+  return path;
 }

@@ -1,16 +1,12 @@
-import { createHash } from "node:crypto";
 import { lstat, readdir, rm, rmdir, symlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { type Logger, messageOf, type Watch } from "@coxswain/core";
+import { type Logger, messageOf } from "@coxswain/core";
 
-interface Named {
-  name: string;
-  namespace?: string;
-}
+/** The file that tells whose a resource's folder is. No resource has a folder of this name. */
+export const OWNER_FILE = ".owner";
 
-/** Where the artifacts of all runs are, and which of them go when there are too many. */
+/** Decides which runs' artifacts go when there are too many. It removes nothing else of a resource's folder. */
 export class ArtifactStore {
-  readonly #root: string;
   readonly #budget: number;
   readonly #log: Logger;
   /** The size of each run's folder, oldest first. */
@@ -20,21 +16,15 @@ export class ArtifactStore {
   #total = 0;
   #chores = Promise.resolve();
 
-  constructor(scratchDir: string, budget: number, log: Logger) {
-    this.#root = join(scratchDir, "ansible-operator", "runner");
+  constructor(budget: number, log: Logger) {
     this.#budget = budget;
     this.#log = log;
   }
 
-  folderOf({ group, version, kind }: Watch, resource?: Named): string {
-    const names = [group, version, kind, resource?.namespace, resource?.name].filter((name) => name);
-    return join(this.#root, ...names.map((name) => fileNameOf(name ?? "")), resource ? "artifacts" : "");
-  }
-
-  /** Counts what an earlier operator left of this watch, so that restarts do not add up. */
-  countExisting(watch: Watch): void {
+  /** Counts what an earlier operator left in a kind's folder, so that restarts do not add up. */
+  countExisting(kindFolder: string): void {
     this.#enqueue(async () => {
-      const found = await findRuns(this.folderOf(watch));
+      const found = await findRuns(kindFolder);
       for (const { dir, bytes } of found.sort((a, b) => a.time - b.time)) this.#count(dir, bytes);
       await this.#keepBudget();
     });
@@ -55,7 +45,6 @@ export class ArtifactStore {
   forget(folder: string): Promise<void> {
     this.#enqueue(async () => {
       for (const dir of [...(this.#runs.get(folder) ?? [])]) await this.#remove(dir);
-      await rm(dirname(folder), { recursive: true, force: true });
     });
     return this.#chores;
   }
@@ -90,7 +79,7 @@ export class ArtifactStore {
     await rm(dir, { recursive: true, force: true });
     if (left.length > 0) return;
     await rm(join(folder, "latest"), { force: true });
-    // These fail, as they should, when a new run has begun there.
+    // These fail, as they should, when anything else is there.
     await rmdir(folder)
       .then(() => rmdir(dirname(folder)))
       .catch(() => {});
@@ -101,15 +90,11 @@ export class ArtifactStore {
   }
 }
 
-/** The name itself where it is a safe file name, and otherwise one that no other name maps to. */
-function fileNameOf(name: string): string {
-  if (/^\w[\w.:-]{0,254}$/.test(name)) return name;
-  return `${name.replace(/\W/g, "_").slice(0, 100)}~${createHash("sha256").update(name).digest("hex").slice(0, 16)}`;
-}
-
 async function findRuns(dir: string): Promise<{ dir: string; bytes: number; time: number }[]> {
   const entries = await readdir(dir, { withFileTypes: true }).catch(() => []);
   const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+  // What a role has made may look like artifacts too.
+  if (entries.some(({ name }) => name === OWNER_FILE)) return findRuns(join(dir, "artifacts"));
   if (basename(dirname(dir)) === "artifacts" && folders.includes("job_events")) {
     const files = await readdir(dir, { recursive: true });
     const stats = await Promise.all(files.map((file) => lstat(join(dir, file))));

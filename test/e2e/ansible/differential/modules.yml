@@ -6,6 +6,11 @@
     - name: Get the task's environment
       probe: {}
       environment: { FROM_TASK: "$HOME `id` 'x'", FROM_OPERATOR: 5 }
+    - name: Get an environment from templates
+      probe: {}
+      environment:
+        FROM_TASK: "{{ suite }} {{ lookup('env', 'FROM_OPERATOR') }}"
+        FROM_OPERATOR: "{{ [suite, 1] }}"
     - name: Get what only a new interpreter reads
       probe: {}
       environment: { PYTHONOPTIMIZE: "1", TZ: JST-9 }

@@ -7,6 +7,7 @@ sends the request, and gets back one byte that accepts it, then one with the exi
 
 from __future__ import annotations
 
+import contextlib
 import marshal
 import os
 import select
@@ -30,27 +31,37 @@ class Request(NamedTuple):
 
 def call(host: socket.socket, request: Request) -> tuple[int, bytes, bytes] | None:
     """The exit code, output and errors of the module; None if it has not run and must take the ordinary path."""
-    ours, theirs = socket.socketpair()
-    (stdout, stdout_end), (stderr, stderr_end) = os.pipe(), os.pipe()
-    try:
+    with contextlib.ExitStack() as stack:
         try:
-            with theirs:
-                socket.send_fds(host, [b"c"], [theirs.fileno(), stdout_end, stderr_end])
-            ours.sendall(marshal.dumps(tuple(request)))
-            ours.shutdown(socket.SHUT_WR)
+            ours, stdout, stderr = _send(host, request, stack)
             if ours.recv(1) != ACCEPTED:
                 return None
-        except OSError:
+        except (OSError, ValueError):
             return None
-        finally:
-            os.close(stdout_end)
-            os.close(stderr_end)
         output, errors = _read_all(stdout, stderr)
         return next(iter(ours.recv(1)), KILLED), output, errors
-    finally:
-        ours.close()
-        os.close(stdout)
-        os.close(stderr)
+
+
+def _send(host: socket.socket, request: Request, stack: contextlib.ExitStack) -> tuple[socket.socket, int, int]:
+    """Returns this side's ends of the socket and the pipes, which `stack` closes."""
+    message = marshal.dumps(tuple(request))
+    with contextlib.ExitStack() as their_ends:
+        ours, theirs = socket.socketpair()
+        stack.enter_context(ours)
+        their_ends.enter_context(theirs)
+        stdout, stdout_end = _open_pipe(stack, their_ends)
+        stderr, stderr_end = _open_pipe(stack, their_ends)
+        socket.send_fds(host, [b"c"], [theirs.fileno(), stdout_end, stderr_end])
+    ours.sendall(message)
+    ours.shutdown(socket.SHUT_WR)
+    return ours, stdout, stderr
+
+
+def _open_pipe(reader: contextlib.ExitStack, writer: contextlib.ExitStack) -> tuple[int, int]:
+    source, sink = os.pipe()
+    reader.callback(os.close, source)
+    writer.callback(os.close, sink)
+    return source, sink
 
 
 def _read_all(*pipes: int) -> list[bytes]:

@@ -78,27 +78,32 @@ class Actions:
     def _modify_module(self, original: Original, *args: Any, **kwargs: Any) -> Any:
         given = {**dict(zip(POSITIONAL, args, strict=False)), **kwargs}
         build = functools.cache(lambda: original(*args, **kwargs))
+        # Whatever goes wrong here, Ansible can still do the task, or fail it in its own words.
+        with contextlib.suppress(Exception):
+            if self._is_eligible and (built := self._build_call(given, build)):
+                self._has_call = True
+                return built
+        return build()
+
+    def _build_call(self, given: dict[str, Any], build: Callable[[], Any]) -> Any:
+        """What `modify_module` returns, with a `Call` in it. None if the module needs an interpreter of its own."""
         variables = given["task_vars"]
-        environment = {str(name): str(value) for name, value in given["environment"].items()}
+        environment = {_to_plain_text(name): _to_plain_text(value) for name, value in given["environment"].items()}
         has_rlimit = constants.config.get_config_value("PYTHON_MODULE_RLIMIT_NOFILE", variables=variables)
-        if not self._is_eligible or has_rlimit or not all(map(_is_variable, environment)):
-            return build()
+        if has_rlimit or not all(map(_is_variable, environment)):
+            return None
         payload = self._get_payload(given["module_name"], given["module_path"], build)
         if not payload:
-            return build()
+            return None
         shebang, _ = module_common._get_shebang(
             payload.interpreter, variables, given["templar"], payload.interpreter_arguments
         )
         if not _is_this_python(shebang.removeprefix("#!")):
-            return build()
-        try:
-            arguments = encode_arguments(given["module_args"], payload.profile)
-        except TypeError:
-            return build()
+            return None
+        arguments = encode_arguments(given["module_args"], payload.profile)
         data = Call(b"warm")
         data.request = Request(payload.folder, payload.module, arguments, payload.profile, "", environment)
         data.build_ordinary = build
-        self._has_call = True
         return imitate_built(data, shebang, payload.profile)
 
     def _get_payload(self, name: str, path: str, build: Callable[[], Any]) -> Payload | None:
@@ -123,9 +128,12 @@ class Actions:
             del connection.exec_command
 
     def _exec(self, connection: Any, ordinary: Original, command: str, in_data: Call, **kwargs: Any) -> Any:
-        cwd = os.path.realpath(os.fsdecode(connection.cwd))
-        request = in_data.request._replace(cwd=cwd, env={**os.environ, "PWD": cwd, **in_data.request.env})
-        if self.host and (result := call(self.host, request)):
+        request = None
+        with contextlib.suppress(Exception):
+            cwd = os.path.realpath(os.fsdecode(connection.cwd or os.getcwd()))
+            env = {**os.environ, "PWD": cwd, **in_data.request.env}
+            request = in_data.request._replace(cwd=_to_plain_text(cwd), env=env)
+        if self.host and request and (result := call(self.host, request)):
             return result
         built = in_data.build_ordinary()
         return ordinary(command, in_data=built[0] if isinstance(built, tuple) else built.b_module_data, **kwargs)
@@ -141,6 +149,11 @@ def _is_plain(action: Any) -> bool:
         and not connection.become
         and not constants.DEFAULT_KEEP_REMOTE_FILES
     )
+
+
+def _to_plain_text(value: object) -> str:
+    """A template's result is of a subclass of `str`, which `str()` keeps and `marshal` refuses."""
+    return str.__str__(str(value))
 
 
 def _is_variable(name: str) -> bool:

@@ -86,6 +86,7 @@ def _configure(job: dict[str, Any]) -> RunnerConfig:
     config = RunnerConfig(
         job["dir"],
         ident=job["id"],
+        project_dir=job["project"],
         playbook=job["playbook"],
         inventory=job["inventory"],
         verbosity=job["verbosity"],

@@ -1,0 +1,78 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { type Logger, messageOf, type Watch } from "@coxswain/core";
+import { ArtifactStore, OWNER_FILE } from "./output/artifact-store.ts";
+
+interface Named {
+  name: string;
+  namespace?: string;
+}
+
+/**
+ * Each resource has a folder that lasts from run to run, at ansible-operator's path, since roles and inventory plugins
+ * read the resource's kind and name from that path. It goes with the resource, and a namesake starts with an empty one.
+ */
+export class ResourceFolders {
+  readonly artifacts: ArtifactStore;
+  readonly #root: string;
+  readonly #log: Logger;
+  /** Tells this operator's runs from those of an earlier one. */
+  readonly #operator = randomUUID();
+  readonly #removals = new Map<string, Promise<void>>();
+
+  constructor(root: string, artifactsBudget: number, log: Logger) {
+    this.artifacts = new ArtifactStore(artifactsBudget, log);
+    this.#root = root;
+    this.#log = log;
+  }
+
+  /** Without a resource, the folder that holds those of the whole kind. */
+  pathOf({ group, version, kind }: Watch, resource?: Named): string {
+    const names = [group, version, kind, resource?.namespace, resource?.name];
+    return join(this.#root, ...names.flatMap((name) => (name ? fileNameOf(name) : [])));
+  }
+
+  /** Makes a folder ready for a run of the resource with this UID. */
+  async open(folder: string, uid = ""): Promise<void> {
+    await this.#removals.get(folder);
+    const ownerFile = join(folder, OWNER_FILE);
+    const [lastUid = uid, lastOperator] = existsSync(ownerFile) ? readFileSync(ownerFile, "utf8").split("\n") : [];
+    const isNamesake = lastUid !== uid;
+    if (isNamesake) await this.remove(folder);
+    // An earlier operator may have had another inventory, and Ansible would read what is left of it.
+    else if (lastOperator !== this.#operator) await rm(join(folder, "inventory"), { recursive: true, force: true });
+    for (const name of ["inventory", "project"]) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
+    if (isNamesake || lastOperator !== this.#operator) writeFileSync(ownerFile, `${uid}\n${this.#operator}\n`);
+  }
+
+  remove(folder: string): Promise<void> {
+    const removal = Promise.all([this.#removals.get(folder), this.artifacts.forget(join(folder, "artifacts"))])
+      .then(() => discard(folder))
+      .catch((error) => this.#log.warn(`Cannot remove ${folder}: ${messageOf(error)}`))
+      .finally(() => {
+        if (this.#removals.get(folder) === removal) this.#removals.delete(folder);
+      });
+    this.#removals.set(folder, removal);
+    return removal;
+  }
+
+  async waitUntilIdle(): Promise<void> {
+    await Promise.all([...this.#removals.values(), this.artifacts.waitUntilIdle()]);
+  }
+}
+
+/** Moves the folder aside first, so that a namesake finds nothing even of what cannot be removed. */
+async function discard(folder: string): Promise<void> {
+  if (!existsSync(folder)) return;
+  const aside = join(dirname(folder), `.removed-${randomUUID()}`);
+  await rename(folder, aside);
+  await rm(aside, { recursive: true, force: true, maxRetries: 3 });
+}
+
+/** The name itself where it is a safe file name, and otherwise one that no other name maps to. */
+function fileNameOf(name: string): string {
+  if (/^\w[\w.:-]{0,254}$/.test(name)) return name;
+  return `${name.replace(/\W/g, "_").slice(0, 100)}~${createHash("sha256").update(name).digest("hex").slice(0, 16)}`;
+}
