@@ -6,7 +6,6 @@ import { freePort } from "@coxswain/core/testing";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { client, freshKind, sandbox, until } from "../support/cluster.ts";
-import { podOnFakeKubelet } from "./fake-kubelet.ts";
 import { configMap, operate, ownerNames, runOnly } from "./harness.ts";
 
 let kind: Awaited<ReturnType<typeof freshKind>>;
@@ -69,53 +68,19 @@ describe.concurrent("clients", () => {
     expect(await ownerNames(box, "charted")).toEqual(["a"]);
   });
 
-  test("watches and logs stream", async (context) => {
+  test("watches stream", async (context) => {
     const box = await sandbox(kind);
-    const { logs } = await podOnFakeKubelet(context, box.namespace);
-    const lines = await new Promise((resolve, reject) => {
-      runOnly(context, box, async (run) => {
-        const $ = await shell(run);
-        const following = $`kubectl logs --follow web`;
-        const watching = $({
-          reject: false,
-        })`kubectl get configmaps --watch --output=name --field-selector=metadata.name=late`;
-        const seen = [];
-        for await (const line of following) {
-          if (seen.push(line) === 1) logs[0].end("second line\n");
-        }
-        await client.create(configMap("late", {}, { namespace: box.namespace }));
-        for await (const line of watching) if (seen.push(line)) watching.kill();
-        resolve(seen);
-      }).catch(reject);
-    });
-    expect(lines).toEqual(["first line", "second line", "configmap/late"]);
-  });
-
-  test("exec upgrades its connection, and a refused upgrade keeps its Status", async (context) => {
-    const box = await sandbox(kind);
-    await podOnFakeKubelet(context, box.namespace);
-    const python = `
-import sys
-from kubernetes import client, config, stream
-config.load_kube_config()
-exec = client.CoreV1Api().connect_get_namespaced_pod_exec
-session = stream.stream(exec, "web", sys.argv[1], command="cat", stdin=True, stdout=True, _preload_content=False)
-session.write_stdin("echo")
-print(session.read_stdout(timeout=60))`;
-    const spec = { containers: [{ name: "web", image: "nginx:1.27" }] };
-    await client.create({
-      apiVersion: "v1",
-      kind: "Pod",
-      metadata: { name: "homeless", namespace: box.namespace },
-      spec,
-    });
-    const results = [];
     await runOnly(context, box, async (run) => {
-      const $ = await shell(run);
-      results.push((await $`python -c ${python} ${box.namespace}`).stdout);
-      results.push((await $({ reject: false })`kubectl exec homeless -- true`).stderr);
+      const $ = (await shell(run))({ reject: false });
+      const watching = $`kubectl get configmaps --watch --output=name`;
+      await client.create(configMap("early", {}, { namespace: box.namespace }));
+      const seen = [];
+      for await (const line of watching) {
+        if (seen.push(line) === 1) await client.create(configMap("late", {}, { namespace: box.namespace }));
+        else watching.kill();
+      }
+      expect(seen).toEqual(["configmap/early", "configmap/late"]);
     });
-    expect(results).toEqual(["echo", expect.stringContaining("pod homeless does not have a host assigned")]);
   });
 });
 

@@ -9,6 +9,8 @@ import { client, cluster, sandbox, until } from "../support/cluster.ts";
 test.concurrent("keeps its data over a restart, forgets its history when compacted, and leaves nothing", async () => {
   await using plane = await ControlPlane.start();
   const settings = { apiVersion: "v1", kind: "ConfigMap", name: "settings" };
+  expect(() => plane.pods).toThrow("start it with { pods: true }");
+  expect(await plane.client.list({ apiVersion: "v1", kind: "Node" })).toEqual([]);
   const [first] = await plane.install({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" } });
   await plane.client.patch(settings, { data: { a: "1" } });
 

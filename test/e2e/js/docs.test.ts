@@ -26,6 +26,8 @@ function projectOf(page: string) {
 }
 
 const [handlers, runners, library] = ["handlers", "runners", "library"].map(projectOf);
+// Only for its types: the tests of simulated pods run the same calls.
+projectOf("simulated-pods");
 
 describe.concurrent("the code in the docs", () => {
   test("type-checks", async () => {

@@ -53,7 +53,7 @@ export const controllerFlags: Flags = {
   "root-ca-file": FILES.ca,
   "kube-api-qps": 200,
   "kube-api-burst": 400,
-  // Those that have something to do in a cluster without nodes.
+  // Those that have something to do even in a cluster without nodes.
   controllers: [
     ...["garbagecollector", "namespace", "serviceaccount", "serviceaccount-token", "clusterrole-aggregation"],
     ...["deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob", "ttl-after-finished"],

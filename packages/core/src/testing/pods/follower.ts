@@ -24,6 +24,7 @@ export class Follower<T extends KubeObject> {
   readonly #followed = new Map<string, Followed<T>>();
   readonly #informer: Informer;
   readonly #log: Logger;
+  #isStopped = false;
 
   constructor(
     { client, log }: { client: Client; log: Logger },
@@ -66,6 +67,7 @@ export class Follower<T extends KubeObject> {
   }
 
   async stop(): Promise<void> {
+    this.#isStopped = true;
     this.#informer.stop();
     const work = [...this.#followed.values()].map((followed) => followed.work);
     for (const uid of this.#followed.keys()) this.#forget(uid);
@@ -73,6 +75,7 @@ export class Follower<T extends KubeObject> {
   }
 
   #update(object: T): void {
+    if (this.#isStopped) return;
     const followed = this.#followed.get(object.metadata.uid) ?? { object, firstSeen: Date.now(), isDue: false };
     followed.object = object;
     this.#followed.set(object.metadata.uid, followed);
@@ -105,7 +108,7 @@ export class Follower<T extends KubeObject> {
   #report(followed: Followed<T>, error: unknown): number {
     const problem = messageOf(error);
     // These two only say that the watch is a step behind.
-    if (!isApiError(error, 404, 409) && problem !== followed.problem) {
+    if (!isApiError(error, 404, 409) && problem !== followed.problem && !this.#isStopped) {
       this.#log.warn(`Cannot simulate ${labelOf(followed.object)}: ${problem}`);
     }
     followed.problem = problem;

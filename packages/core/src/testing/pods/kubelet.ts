@@ -39,9 +39,7 @@ export async function startKubelet(client: Client, keyPair: KeyPair, options: Po
     }
     const { pathname, searchParams: search } = new URL(request.url ?? "", "https://kubelet");
     const [, asked, namespace, name = "", container = ""] = pathname.split("/");
-    if (asked !== route || (route === "exec" && request.headers.upgrade?.toLowerCase() !== "websocket")) {
-      throw new ApiError(400, "BadRequest", "simulated pods serve only logs, and exec over WebSocket");
-    }
+    if (asked !== route) throw new ApiError(400, "BadRequest", "simulated pods serve only logs and exec");
     const pod = await client.get<Pod>({ apiVersion: "v1", kind: "Pod", namespace, name });
     if (!pod) throw new ApiError(404, "NotFound", `pod "${name}" does not exist`);
     const { containerStatuses = [], initContainerStatuses = [] } = pod.status;
@@ -62,6 +60,10 @@ export async function startKubelet(client: Client, keyPair: KeyPair, options: Po
 
   async function upgrade(request: IncomingMessage, socket: Duplex, head: Buffer) {
     const { pod, container, search } = await admit(request, "exec");
+    // Last, since kubectl tries SPDY after any refusal, and shows only the answer to that.
+    if (request.headers.upgrade?.toLowerCase() !== "websocket") {
+      throw new ApiError(400, "BadRequest", "simulated pods serve exec only over WebSocket");
+    }
     webSockets.handleUpgrade(request, socket, head, (webSocket) => {
       void serveExec(webSocket, search, (command, stdin) => options.exec?.(pod, container, command, stdin));
     });

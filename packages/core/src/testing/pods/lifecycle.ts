@@ -5,17 +5,20 @@ import { bindPod, NODE } from "./node.ts";
 import type { Pod, PodOptions } from "./options.ts";
 import { type Stage, statusOf } from "./pod-status.ts";
 
+const ORDERS = ["hold", "fail", "complete"] as const;
 /** What a test or an annotation can ask of a pod. */
-export const ORDERS = ["hold", "fail", "complete"] as const;
 export type Order = (typeof ORDERS)[number];
 
 const ANNOTATION = "coxswain/simulate";
 const LOOK_AGAIN_AFTER = 250;
+// A new pod often comes a moment before its claim is bound or its Secret is made, which is not worth a word.
+const ORDINARY_WAIT = 2000;
+const CRASH_PERIOD = 1000;
 // The Job controller waits up to this long to replace a failed pod, counted from the time that the pod gives as its end.
 const LONGEST_JOB_BACKOFF = 10 * 60_000;
 const KILLED = 137;
 
-/** The stage that a pod should be in, and when that may change by itself. */
+/** The stage that a pod should be in, if it is to change, and when to look again. */
 interface Plan {
   stage?: Stage;
   revisitAfter?: number;
@@ -52,12 +55,10 @@ export class Lifecycle {
 
   async #plan(pod: Pod, firstSeen: number): Promise<Plan> {
     const { metadata, spec, status } = pod;
-    const now = Date.now();
     const isPending = status.phase === "Pending";
-    const belongsToJob = metadata.ownerReferences?.some(({ kind, controller }) => controller && kind === "Job");
-    // A Job must not count a pod that was cut short as a success.
     if (metadata.deletionTimestamp) {
-      return { stage: { name: "ended", exitCode: belongsToJob || isPending ? KILLED : 0, at: now } };
+      // A Job must not count a pod that was cut short as a success.
+      return { stage: { name: "ended", exitCode: belongsToJob(pod) || isPending ? KILLED : 0, at: Date.now() } };
     }
 
     const order = metadata.annotations?.[ANNOTATION] || this.orderFor(pod);
@@ -68,29 +69,25 @@ export class Lifecycle {
 
     if (isPending) {
       const missing = order === "fail" || this.options.ignoreMissing ? undefined : await findMissing(this.client, pod);
-      if (missing) return { ...this.#wait(pod, missing), revisitAfter: LOOK_AGAIN_AFTER };
-      const remaining = firstSeen + (this.options.readyAfter ?? 0) - now;
+      const age = Date.now() - firstSeen;
+      if (missing) return { ...(age > ORDINARY_WAIT && this.#wait(pod, missing)), revisitAfter: LOOK_AGAIN_AFTER };
+      const remaining = (this.options.readyAfter ?? 0) - age;
       if (remaining > 0) return { stage: { name: "waiting" }, revisitAfter: remaining };
     }
 
-    if (order === "fail" && spec.restartPolicy === "Never") {
-      return { stage: { name: "ended", exitCode: 1, at: belongsToJob ? now - LONGEST_JOB_BACKOFF : now } };
-    }
-    const { restartCount = 0, state } = status.containerStatuses?.[0] ?? {};
-    if (order === "fail") {
-      // A Job counts restarts against its backoffLimit, and then deletes the pod. Others crash once, and fall quiet.
-      const crashedAt = Date.parse(status.containerStatuses?.[0]?.lastState?.terminated?.finishedAt ?? "");
-      const crashesNow = state?.waiting?.reason !== "CrashLoopBackOff" || (belongsToJob && now - crashedAt >= 1000);
-      const stage: Stage = { name: "crashing", restarts: restartCount + (crashesNow ? 1 : 0) };
-      return { stage, revisitAfter: belongsToJob ? LOOK_AGAIN_AFTER : undefined };
-    }
+    if (order === "fail") return planFailure(pod);
+    const completes = belongsToJob(pod) || (order === "complete" && spec.restartPolicy !== "Always");
+    return completes ? this.#planCompletion(pod) : { stage: { name: "running" } };
+  }
 
-    const completes = belongsToJob || (order === "complete" && spec.restartPolicy !== "Always");
-    if (!completes) return { stage: { name: "running" } };
-    if (!state?.running) this.#startedAt.set(metadata.uid, now);
+  #planCompletion({ metadata, status }: Pod): Plan {
+    const now = Date.now();
+    if (!status.containerStatuses?.[0]?.state?.running) {
+      this.#startedAt.set(metadata.uid, now);
+      return { stage: { name: "running" } };
+    }
     const remaining = (this.#startedAt.get(metadata.uid) ?? 0) + (this.options.completeAfter ?? 0) - now;
-    if (!state?.running || remaining > 0) return { stage: { name: "running" }, revisitAfter: remaining || undefined };
-    return { stage: { name: "ended", exitCode: 0, at: now } };
+    return remaining > 0 ? { revisitAfter: remaining } : { stage: { name: "ended", exitCode: 0, at: now } };
   }
 
   #wait(pod: Pod, message: string): Plan {
@@ -120,4 +117,22 @@ export class Lifecycle {
   async #remove(pod: Pod): Promise<void> {
     await this.client.delete(refOf(pod), { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } });
   }
+}
+
+function planFailure(pod: Pod): Plan {
+  const now = Date.now();
+  if (pod.spec.restartPolicy === "Never") {
+    return { stage: { name: "ended", exitCode: 1, at: belongsToJob(pod) ? now - LONGEST_JOB_BACKOFF : now } };
+  }
+  const { restartCount = 0, state, lastState } = pod.status.containerStatuses?.[0] ?? {};
+  const crash: Plan = { stage: { name: "crashing", restarts: restartCount + 1 } };
+  if (state?.waiting?.reason !== "CrashLoopBackOff") return crash;
+  // A Job counts restarts against its backoffLimit, and then deletes the pod. Others crash once, and fall quiet.
+  if (!belongsToJob(pod)) return {};
+  const remaining = Date.parse(lastState?.terminated?.finishedAt ?? "") + CRASH_PERIOD - now;
+  return remaining > 0 ? { revisitAfter: remaining } : crash;
+}
+
+function belongsToJob({ metadata }: Pod): boolean {
+  return metadata.ownerReferences?.some(({ kind, controller }) => controller && kind === "Job") ?? false;
 }

@@ -24,7 +24,7 @@ export interface ExecResult {
 
 /** How simulated pods behave. Durations are in milliseconds. */
 export interface PodOptions {
-  /** How long a pod is `Pending` before it is ready; 0 by default. */
+  /** How long after its creation a pod starts, and so is ready; 0 by default. */
   readyAfter?: number;
   /** How long a Job's pod is `Running` before it succeeds; 0 by default. */
   completeAfter?: number;
