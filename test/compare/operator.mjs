@@ -8,12 +8,12 @@ const OBSERVED = /^--(metrics-|health-probe-|zap-)/;
 
 /** Starts one side's program as the project's Deployment would, and resolves when it is free to run resources. */
 export async function startOperator({ side, project, home, kubeconfig, logFile }) {
-  const port = await freePort();
+  const [metricsAddress, probeAddress] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const kept = project.args.filter((arg, index, all) => !OBSERVED.test(arg.startsWith("-") ? arg : all[index - 1]));
   const flags = [
     ...kept,
-    `--metrics-bind-address=127.0.0.1:${port}`,
-    "--health-probe-bind-address=0",
+    `--metrics-bind-address=${metricsAddress}`,
+    `--health-probe-bind-address=${probeAddress}`,
     `--leader-election-namespace=${project.namespace}`,
     "--zap-encoder=json",
   ];
@@ -48,11 +48,13 @@ export async function startOperator({ side, project, home, kubeconfig, logFile }
   };
   process.once("exit", killGroup);
 
-  async function scrape() {
+  async function ask(address, path) {
     if (hasEnded) throw new Error(`${program} ended:\n${readFileSync(logFile, "utf8").slice(-2000)}`);
-    const response = await fetch(`http://127.0.0.1:${port}/metrics`).catch(() => undefined);
-    return response?.text();
+    const response = await fetch(`http://${address}${path}`).catch(() => undefined);
+    const text = await response?.text();
+    return response?.ok && text;
   }
+  const scrape = () => ask(metricsAddress, "/metrics");
 
   async function stop() {
     child.kill("SIGTERM");
@@ -64,7 +66,8 @@ export async function startOperator({ side, project, home, kubeconfig, logFile }
   const elects = kept.some((arg) => /^--(leader-elect|enable-leader-election)(=true)?$/.test(arg));
   const isAtWork = (metrics) => metrics && (!elects || sumOf(metrics, "leader_election_master_status") > 0);
   try {
-    await until("the operator to start", async () => isAtWork(await scrape()));
+    await until(`the operator to be ready; see ${logFile}`, () => ask(probeAddress, "/readyz"));
+    await until(`the operator to lead; see ${logFile}`, async () => isAtWork(await scrape()));
   } catch (error) {
     await stop();
     throw error;
@@ -88,6 +91,6 @@ function workOf(metrics) {
 
 /** Why each run in a log started. Only Coxswain says. */
 export function readReasons(logFile) {
-  const starts = readFileSync(logFile, "utf8").match(/^\{.*"msg":"Run started".*\}$/gm) ?? [];
-  return starts.map((line) => JSON.parse(line)).map(({ resource, reasons }) => `${resource}: ${reasons.join("; ")}`);
+  const lines = readFileSync(logFile, "utf8").match(/^\{"level".*"reasons":\[.*\}$/gm) ?? [];
+  return lines.map((line) => JSON.parse(line)).map(({ resource, reasons }) => `${resource}: ${reasons.join("; ")}`);
 }
