@@ -1,10 +1,13 @@
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { freePort } from "@coxswain/core/testing";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { GatewayProxy } from "../../../packages/core/src/gateway/proxy.ts";
 import { client, freshKind, sandbox, until } from "../support/cluster.ts";
 import { configMap, operate, ownerNames, runOnly } from "./harness.ts";
 
@@ -109,6 +112,21 @@ describe.concurrent("access", () => {
     expect(await (await fetch(`http://127.0.0.1:${port}/version`)).json()).toMatchObject({ major: "1" });
   });
 
+  test("is called localhost, unless somebody else answers to that name", async (context) => {
+    const stranger = createServer().unref();
+    context.onTestFinished(() => void stranger.close());
+    const hasIpv6 = await once(stranger.listen(0, "::1"), "listening").catch(() => false);
+    const hosts = [];
+    for (const port of hasIpv6 ? [0, stranger.address().port] : [0]) {
+      const proxy = new GatewayProxy();
+      await proxy.listen(port);
+      hosts.push(new URL(proxy.url).hostname);
+      expect((await fetch(proxy.url)).status).toBe(401);
+      await proxy.close();
+    }
+    expect(hosts).toEqual(hasIpv6 ? ["localhost", "127.0.0.1"] : ["localhost"]);
+  });
+
   test("a taken port is an error only when it was asked for", async (context) => {
     const [port, box] = [await freePort(), await sandbox(kind)];
     await operate(context, box, { options: { proxy: { port } } });
@@ -134,13 +152,16 @@ describe.concurrent("access", () => {
       await post("application/json", Buffer.alloc(5 * 2 ** 20));
       await post("application/cbor", "x");
       await post("application/json", "{not json");
-      const elsewhere = `--server=http://127.0.0.1:${await freePort()}`;
-      answers.push((await (await shell(run))({ reject: false })`kubectl get --raw /version ${elsewhere}`).stderr);
+      for (const scheme of ["http", "https"]) {
+        const elsewhere = `--server=${scheme}://127.0.0.1:${await freePort()}`;
+        answers.push((await (await shell(run))({ reject: false })`kubectl get --raw /version ${elsewhere}`).stderr);
+      }
     });
     expect(answers).toEqual([
       "Status 413",
       "Status 415",
       "Status 400",
+      expect.stringContaining("reaches no other server"),
       expect.stringContaining("reaches no other server"),
     ]);
   });

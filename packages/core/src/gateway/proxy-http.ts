@@ -32,6 +32,13 @@ export async function respond({ status, headers, body }: ApiResponse, response: 
   await pipeline(body, response).catch(() => body.destroy());
 }
 
+/** Go's clients show nothing of a refused tunnel but the status line, so the reason goes there. */
+export function refuseTunnel({ code, message }: ApiError, socket: Duplex): void {
+  socket
+    .resume()
+    .end(`HTTP/1.1 ${code} ${STATUS_CODES[code]}: ${message}\r\nconnection: close\r\ncontent-length: 0\r\n\r\n`);
+}
+
 /** Answers a request for an upgrade on its bare socket, and joins the two connections if the server agreed. */
 export async function splice(answer: ApiResponse, socket: Duplex, head: Buffer, closed?: AbortSignal): Promise<void> {
   const { status, body } = answer;

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createSocketServer } from "node:net";
 import type { Duplex } from "node:stream";
 import { ApiError, isApiError, messageOf } from "../kube/api-error.ts";
 import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
-import { forwardedHeaders, readRequestBody, respond, splice } from "./proxy-http.ts";
+import { forwardedHeaders, readRequestBody, refuseTunnel, respond, splice } from "./proxy-http.ts";
 import { refusal } from "./responses.ts";
 
 export interface Access {
@@ -25,10 +25,16 @@ const HOST = "127.0.0.1";
  */
 export class GatewayProxy {
   readonly #server = createServer({ requestTimeout: 0, keepAliveTimeout: 120_000, noDelay: true });
+  /** Clients try `localhost` at ::1 too, and whoever else listened there would get their tokens. */
+  readonly #ipv6 = createSocketServer({ allowHalfOpen: true, noDelay: true }, (socket) =>
+    this.#server.emit("connection", socket),
+  );
   readonly #byToken = new Map<string, Access>();
   /** Credentials that came with a CONNECT, for the requests inside its tunnel. */
   readonly #tunnels = new WeakMap<Duplex, string | undefined>();
   readonly #sockets = new Set<Duplex>();
+  #port = 0;
+  /** `localhost` is what roles, and lists of hosts that need no site proxy, expect. */
   #address = "";
 
   /** `anonymous` serves requests without a credential; they are refused when there is none. */
@@ -57,7 +63,13 @@ export class GatewayProxy {
 
   async listen(port: number): Promise<void> {
     await once(this.#server.listen(port, HOST), "listening");
-    this.#address = `${HOST}:${(this.#server.address() as AddressInfo).port}`;
+    this.#port = (this.#server.address() as AddressInfo).port;
+    const isNameSafe = await once(this.#ipv6.listen(this.#port, "::1"), "listening").then(
+      () => true,
+      // Any other error says that the machine has no IPv6.
+      (error) => error.code !== "EADDRINUSE",
+    );
+    this.#address = `${isNameSafe ? "localhost" : HOST}:${this.#port}`;
   }
 
   get url(): string {
@@ -73,7 +85,7 @@ export class GatewayProxy {
     return JSON.stringify({
       apiVersion: "v1",
       kind: "Config",
-      clusters: [{ name, cluster: { server: this.url, "proxy-url": `http://run:${token}@${this.#address}` } }],
+      clusters: [{ name, cluster: { server: this.url, "proxy-url": `http://run:${token}@${HOST}:${this.#port}` } }],
       users: [{ name, user: { token } }],
       contexts: [{ name, context: { cluster: name, user: name, namespace } }],
       "current-context": name,
@@ -81,9 +93,9 @@ export class GatewayProxy {
   }
 
   async close(): Promise<void> {
-    const closed = new Promise((resolve) => this.#server.close(resolve));
+    const closed = [this.#server, this.#ipv6].map((server) => new Promise((resolve) => server.close(resolve)));
     for (const socket of this.#sockets) socket.destroy();
-    await closed;
+    await Promise.all(closed);
   }
 
   async #forward(request: IncomingMessage, rest: () => Promise<Partial<ApiRequest>>): Promise<ApiResponse> {
@@ -91,12 +103,17 @@ export class GatewayProxy {
       const access = this.#accessOf(request);
       if (!access) throw new ApiError(401, "Unauthorized", "only a live run may use this proxy; use its kubeconfig");
       const { method = "GET", url = "" } = request;
-      const path = url.startsWith(`${this.url}/`) ? url.slice(this.url.length) : url;
+      const [origin = "", address] = /^http:\/\/([^/]*)/.exec(url) ?? [];
+      const path = this.#isOwn(address) ? url.slice(origin.length) : url;
       if (!path.startsWith("/")) throw OTHER_SERVER;
       return await access.transport({ method, path, headers: forwardedHeaders(request), ...(await rest()) });
     } catch (error) {
       return refusal(isApiError(error) ? error : new ApiError(502, "BadGateway", `no answer: ${messageOf(error)}`));
     }
+  }
+
+  #isOwn(address?: string): boolean {
+    return address === this.#address || address === `${HOST}:${this.#port}`;
   }
 
   #accessOf(request: IncomingMessage): Access | undefined {
@@ -110,8 +127,8 @@ export class GatewayProxy {
   /** Clients tunnel to their server before an upgrade. That server is this one, so the tunnel only leads back in. */
   #tunnel(request: IncomingMessage, socket: Duplex, head: Buffer): void {
     socket.on("error", () => {});
-    if (request.url !== this.#address) {
-      void splice(refusal(OTHER_SERVER), socket, head);
+    if (!this.#isOwn(request.url)) {
+      refuseTunnel(OTHER_SERVER, socket);
       return;
     }
     this.#tunnels.set(socket, request.headers["proxy-authorization"]);
@@ -121,7 +138,11 @@ export class GatewayProxy {
   }
 }
 
-const OTHER_SERVER = new ApiError(403, "Forbidden", "a run's kubeconfig reaches no other server; give that its own");
+const OTHER_SERVER = new ApiError(
+  403,
+  "Forbidden",
+  "a run's kubeconfig reaches no other server; give this command a kubeconfig of its own, or KUBECONFIG=/dev/null",
+);
 
 function tokenIn(header: string | undefined): string | undefined {
   const [scheme, value] = header?.split(" ") ?? [];
