@@ -12,6 +12,7 @@ import type { Options } from "./options.ts";
 import { Artifacts } from "./output/artifacts.ts";
 import { EventMarker } from "./output/event-marker.ts";
 import { isTaskStart, parseEvent, stepOf } from "./output/events.ts";
+import { addUnsafeHint, LargeFailures } from "./output/failures.ts";
 import { EventLog, type LogPolicy } from "./output/log.ts";
 import { NameMarker } from "./output/name-marker.ts";
 import { OutcomeCollector } from "./output/outcome-collector.ts";
@@ -38,6 +39,8 @@ interface Program {
 /** Runs the role or playbook of one watch. */
 export class AnsibleRunner implements Runner {
   readonly startsProcesses = true;
+  readonly needsManagedFields = true;
+  readonly usesObservedGeneration: boolean;
   readonly #setup: Setup;
   readonly #main: Program;
   readonly #finalizer: Program;
@@ -66,7 +69,9 @@ export class AnsibleRunner implements Runner {
     this.#main = main;
     this.#finalizer = finalizer;
     this.#verbosity = chooseVerbosity(setup.host, setup.settings);
-    this.#project = new ProjectFiles(setup.host.projectDir, [main.content, finalizer.content].flatMap(rootsOf));
+    const roots = [main.content, finalizer.content].flatMap(rootsOf);
+    this.#project = new ProjectFiles(setup.host.projectDir, roots);
+    this.usesObservedGeneration = roots.some((root) => setup.shared.observedGeneration.isFoundIn(root));
   }
 
   /** Reads the whole project, so it is left until someone asks. */
@@ -87,8 +92,13 @@ export class AnsibleRunner implements Runner {
     const folder = shared.folders.pathOf(host.watch, run.object.metadata);
     const removeDir = () => rm(dir, { recursive: true, force: true }).catch(() => {});
     const verbosity = readAnnotatedNumber(run, "verbosity", MAX_VERBOSITY);
-    const input = { id: run.id, dir, verbosity: verbosity ?? this.#verbosity, kubeconfig: await run.kubeconfig() };
-    const variables = buildVariables(run, host.watch, options);
+    // As under ansible-operator, kubectl and helm do not take the resource's namespace for their default.
+    const kubeconfig = await run.kubeconfig({ namespace: false });
+    const input = { id: run.id, dir, verbosity: verbosity ?? this.#verbosity, kubeconfig };
+    const { variables, warnings } = buildVariables(run, host.watch, options);
+    for (const { message, keys } of warnings) {
+      shared.notices.warnOnce(run.log, [folder, message, ...keys].join("\n"), run.verbatim(message), { keys });
+    }
     const readsFile = host.watch.rerunOnStatus === "settled" ? `${dir}.reads` : undefined;
 
     let job: Job;
@@ -131,10 +141,12 @@ export class AnsibleRunner implements Runner {
     const names = new NameMarker(run, this.#project);
     const marker = new EventMarker(run, names);
     const artifacts = new Artifacts(artifactsDir, run, marker);
-    const log = new EventLog(run, marker, policy);
+    const log = new EventLog(run, marker, policy, shared.notices);
+    const largeFailures = new LargeFailures();
     const collector = new OutcomeCollector(run, names);
     const { ended, gone } = follow(channel, (line) => {
       const event = parseEvent(line);
+      largeFailures.restore(event);
       const step = stepOf(event, (data) => names.markTask(data));
       collector.add(event);
       artifacts.add(event);
@@ -155,10 +167,12 @@ export class AnsibleRunner implements Runner {
       await gone;
     }
 
+    log.finish();
     let outcome: Outcome;
     if ("code" in ending) {
       outcome = collector.outcomeOfExit(ending.code);
       if (!outcome.ok) outcome.message = addScratchHint(host.scratchDir, outcome.message);
+      if (!outcome.ok && options.markUnsafe) outcome.message = addUnsafeHint(outcome.message);
       artifacts.finish(outcome.ok ? "successful" : "failed", ending.code);
     } else {
       outcome = collector.outcomeOfInterruption(

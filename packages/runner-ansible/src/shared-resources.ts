@@ -4,6 +4,8 @@ import type { RunnerHost } from "@coxswain/core";
 import { Engines } from "./engines/engines.ts";
 import { findPython } from "./engines/installation.ts";
 import { buildEnvironment, type Env } from "./input/environment.ts";
+import { WordSearch } from "./input/word-search.ts";
+import { Notices } from "./notices.ts";
 import { ResourceFolders } from "./resource-folders.ts";
 import { claimUsualRoot, makePrivateDir } from "./scratch.ts";
 import type { AnsibleSettings } from "./settings.ts";
@@ -18,6 +20,8 @@ export interface SharedResources {
   env: Env;
   engines: Engines;
   folders: ResourceFolders;
+  notices: Notices;
+  observedGeneration: WordSearch;
   close(): Promise<void>;
 }
 
@@ -36,13 +40,14 @@ async function openResources(settings: AnsibleSettings, host: RunnerHost): Promi
       );
     }
     const folders = new ResourceFolders(root, settings.artifactsBudget ?? DEFAULT_ARTIFACTS_BUDGET, host.log);
+    const observedGeneration = new WordSearch("observedGeneration", host.scratchDir);
     const stopUserMetrics = await serveUserMetrics(settings.userMetricsPort, host);
     const close = async () => {
       stopUserMetrics();
       await Promise.all([engines.close(), folders.waitUntilIdle()]);
       await removeDir();
     };
-    return { dir, env, engines, folders, close };
+    return { dir, env, engines, folders, notices: new Notices(), observedGeneration, close };
   } catch (error) {
     await removeDir();
     throw error;

@@ -1,8 +1,10 @@
 import { Readable } from "node:stream";
 import { expect, test, vi } from "vitest";
 import { follow } from "../src/engines/channel.ts";
-import { failureOf, parseEvent } from "../src/output/events.ts";
+import { parseEvent } from "../src/output/events.ts";
+import { failureOf } from "../src/output/failures.ts";
 import { OutcomeCollector } from "../src/output/outcome-collector.ts";
+import { WarningReader } from "../src/output/warnings.ts";
 import { addScratchHint } from "../src/scratch.ts";
 
 const MEBIBYTE = Buffer.alloc(1024 * 1024, "x");
@@ -58,7 +60,22 @@ test.for([
   [{ msg: "Items failed", results: [{ msg: "fine" }, { failed: true, msg: "bad" }] }, "Items failed: bad"],
   [{ msg: ["a", "list"] }, '["a","list"]'],
   [{ censored: "hidden" }, "the task failed, and no_log hides why"],
+  [{ attempts: 3, resources: [] }, "gave up after 3 retries"],
+  [{ attempts: 1, msg: "non-zero return code", stderr: "busy" }, "gave up after 1 retry: non-zero return code: busy"],
+  [{ failed_when_result: true, msg: "", stderr: "" }, "its failed_when was true"],
   [{}, "the task failed"],
 ])("words the failure %j", ([result, message]) => {
   expect(failureOf(result)).toBe(message);
+});
+
+test("joins the lines of a wrapped warning, and no others", () => {
+  const warnings = [];
+  const reader = new WarningReader((text) => warnings.push(text));
+  const [start, path] = ["[WARNING]: Unable to parse ", `/${"x".repeat(90)}`];
+  const loose = [(start + path).slice(0, 79), (start + path).slice(79), "Using a config", "[WARNING]: short", "other"];
+  for (const line of loose) reader.add(parseEvent(line));
+  const full = `[DEPRECATION WARNING]: ${"old ".repeat(13)}is`;
+  reader.add({ event: "runner_on_ok", stdout: `${full}\ngoing.\nok: [localhost]` });
+  reader.add({ event: "warning", stdout: "[WARNING]: two\nlines" });
+  expect(warnings).toEqual([start + path, "[WARNING]: short", `${full} going.`, "[WARNING]: two lines"]);
 });

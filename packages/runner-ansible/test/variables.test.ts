@@ -1,16 +1,16 @@
 import { resolveWatches } from "@coxswain/watches";
 import { expect, test } from "vitest";
+import { formatSortedJson } from "../src/input/sorted-json.ts";
 import { buildVariables } from "../src/input/variables.ts";
-import { recordingLogger } from "./support.ts";
 
 const unsafe = (text) => ({ __ansible_unsafe: text });
 
 function variables({ spec, metadata = { name: "shop", namespace: "default" }, finalizing = false, ...input }) {
   const entry = { group: "my-shop.example.com", version: "v1", kind: "Store", playbook: import.meta.filename };
   const [watch] = resolveWatches([{ ...entry, ...input }]);
-  const log = recordingLogger();
-  const run = { object: { metadata, spec }, reasons: [{ type: "created" }], finalizing, log };
-  return { all: buildVariables(run, watch, watch.runner.options), warnings: log.lines };
+  const run = { object: { metadata, spec }, reasons: [{ type: "created" }], finalizing };
+  const { variables: all, warnings } = buildVariables(run, watch, watch.runner.options);
+  return { all, warnings };
 }
 
 test("gives the spec in snake case, and the object and its spec as they are", () => {
@@ -31,6 +31,7 @@ test("keeps the spec's keys without snakeCaseParameters", () => {
 test("names a core kind, and makes up for a missing spec and namespace", () => {
   expect(variables({ group: "", kind: "Namespace", metadata: { name: "a" } }).all).toMatchObject({
     ansible_operator_meta: { name: "a", namespace: "" },
+    __namespace: { spec: {} },
     __namespace_spec: {},
   });
 });
@@ -59,4 +60,21 @@ test("leaves out keys that would steer Ansible, in any spelling, with one warnin
   expect(all.nested).toEqual({ ansible_ok: 1 });
   expect(warnings).toMatchObject([{ keys: ["ansible_connection", "ansible_become", "__ansible_vault"] }]);
   expect(variables({ spec, markUnsafe: false }).all.ansible_connection).toBe("ssh");
+});
+
+test("names the keys that collide in snake case, and those whose Jinja stays text", () => {
+  const spec = { diskSize: 1, disk_size: 2, pods: [{ "a-b": "{% if %}", a_b: "}} {{" }], url: "{{ host }}" };
+  expect(variables({ spec }).all.disk_size).toBe(2);
+  expect(variables({ spec }).warnings).toEqual([
+    { message: expect.stringContaining("markUnsafe: false"), keys: ["spec.pods[0].a-b", "spec.url"] },
+    { message: expect.stringContaining("snake case"), keys: ["spec: diskSize, disk_size", "spec.pods[0]: a-b, a_b"] },
+  ]);
+  expect(variables({ spec, markUnsafe: false, snakeCaseParameters: false }).warnings).toEqual([]);
+});
+
+test("writes the keys of every map in Go's order", () => {
+  const value = { b: [{ 80: 2n ** 60n, 443: null }], "😀": 1.5, "\uff21": "", a_: true, aB: undefined, a: [], Z: {} };
+  expect(formatSortedJson(value)).toBe(
+    '{"Z":{},"a":[],"a_":true,"b":[{"443":null,"80":1152921504606846976}],"\uff21":"","😀":1.5}',
+  );
 });

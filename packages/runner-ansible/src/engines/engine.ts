@@ -22,10 +22,18 @@ export function buildPythonArguments(...command: string[]): string[] {
   return [findMain(), ...command];
 }
 
-/** Has Ansible load the runner's callback plugin. Where the runner is installed must not reach the fingerprint. */
-export function addCallbackPlugin(env: Env): Env {
-  const folders = [env.ANSIBLE_CALLBACK_PLUGINS, join(dirname(findMain()), "callback_plugins")];
-  return { ...env, ANSIBLE_CALLBACK_PLUGINS: folders.filter(Boolean).join(delimiter) };
+/**
+ * Has Ansible load the runner's callback plugin, and each Python its `sitecustomize`. Where the runner is installed must
+ * not reach the fingerprint, so this is no part of a content's environment.
+ */
+export function addPythonHooks(env: Env): Env {
+  const python = dirname(findMain());
+  const joinPaths = (...paths: (string | undefined)[]) => paths.filter(Boolean).join(delimiter);
+  return {
+    ...env,
+    ANSIBLE_CALLBACK_PLUGINS: joinPaths(env.ANSIBLE_CALLBACK_PLUGINS, join(python, "callback_plugins")),
+    PYTHONPATH: joinPaths(join(python, "startup"), env.PYTHONPATH),
+  };
 }
 
 function findMain(): string {

@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import type { Content, Job } from "../input/job.ts";
-import { addCallbackPlugin, buildPythonArguments, type Channel, type Engine } from "./engine.ts";
+import { addPythonHooks, buildPythonArguments, type Channel, type Engine } from "./engine.ts";
 
 /** Starts ansible-runner for each run. This engine is the reference for behaviour. */
 export function createProcessEngine(python: string, content: Content): Engine {
@@ -11,7 +11,7 @@ export function createProcessEngine(python: string, content: Content): Engine {
       if (job.verbosity > 0) command.push(`-${"v".repeat(job.verbosity)}`);
 
       const keeper = execa(python, ["-S", ...buildPythonArguments("keep", job.dir, ...command)], {
-        env: addCallbackPlugin({ ...content.env, ...job.env }),
+        env: addPythonHooks({ ...content.env, ...job.env }),
         extendEnv: false,
         cwd: job.dir,
         // Ctrl-C in a terminal is for the operator, which lets runs finish.

@@ -7,7 +7,7 @@ import { execa } from "execa";
 import type { Env } from "../input/environment.ts";
 import type { Job } from "../input/job.ts";
 import { follow } from "./channel.ts";
-import { addCallbackPlugin, buildPythonArguments, type Channel } from "./engine.ts";
+import { addPythonHooks, buildPythonArguments, type Channel } from "./engine.ts";
 
 const MAX_SOCKET_PATH = 100;
 const START_TIMEOUT = 120_000;
@@ -28,7 +28,7 @@ export interface WarmServer {
 /** Throws, with the reason, when this Ansible cannot be kept warm. */
 export async function startWarmServer(python: string, env: Env, dir: string, socketName: string): Promise<WarmServer> {
   const child = execa(python, buildPythonArguments("serve", socketName), {
-    env: addCallbackPlugin(env),
+    env: addPythonHooks(env),
     extendEnv: false,
     cwd: dir,
     detached: true,

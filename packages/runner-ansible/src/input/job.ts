@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
-import { stringifyJson } from "@coxswain/core";
 import { addRoleFolder, type Env } from "./environment.ts";
 import { writeInventory } from "./inventory.ts";
+import { formatSortedJson } from "./sorted-json.ts";
 
 /** A role or a playbook, with what all of its runs have in common. */
 export interface Content {
@@ -68,7 +68,7 @@ export function writeJob(content: Content, input: JobInput): Job {
   const { id, dir, folder, verbosity, variables, kubeconfig, readsFile } = input;
   const [envDir, project] = [join(dir, "env"), join(folder, "project")];
   mkdirSync(envDir, { recursive: true, mode: 0o700 });
-  writePrivately(join(envDir, "extravars"), stringifyJson(variables));
+  writePrivately(join(envDir, "extravars"), formatSortedJson(variables));
   // The operator stores the output itself, masked. A short timeout makes ansible-runner notice a signal soon.
   writePrivately(join(envDir, "settings"), JSON.stringify({ suppress_output_file: true, pexpect_timeout: 1 }));
   if (content.args) writePrivately(join(envDir, "cmdline"), content.args);

@@ -1,11 +1,16 @@
 import { isRecord, type Run, type Watch } from "@coxswain/core";
 import type { Options } from "../options.ts";
 import { convertKeysToSnakeCase } from "./snake-case.ts";
+import { findSpecWarnings, type SpecWarning } from "./spec-warnings.ts";
 
 type Variables = Record<string, unknown>;
 
 /** The extra variables of a run; later ones win. */
-export function buildVariables(run: Run, watch: Watch, options: Options): Variables {
+export function buildVariables(
+  run: Run,
+  watch: Watch,
+  options: Options,
+): { variables: Variables; warnings: SpecWarning[] } {
   const { object } = run;
   const spec = isRecord(object.spec) ? object.spec : {};
   const leftOut = new Set<string>();
@@ -21,17 +26,12 @@ export function buildVariables(run: Run, watch: Watch, options: Options): Variab
     ...(guard(Object.fromEntries(parameters.filter(([key]) => !leftOut.has(key)))) as Variables),
     ansible_operator_meta: { name: guardName(object.metadata.name), namespace: object.metadata.namespace ?? "" },
     coxswain_reasons: markAsText(run.reasons, leftOut),
-    [objectKey]: guard(object),
+    [objectKey]: guard({ ...object, spec }),
     [`${objectKey}_spec`]: guard(spec),
     ...watch.vars,
     ...(run.finalizing ? watch.finalizer?.vars : undefined),
   };
-  if (leftOut.size > 0) {
-    run.log.warn("Left out keys that would steer Ansible itself; `markUnsafe: false` lets them through", {
-      keys: [...leftOut].slice(0, 20),
-    });
-  }
-  return variables;
+  return { variables, warnings: findSpecWarnings(spec, leftOut, options) };
 }
 
 /** Marks each string as no template. Keys that Ansible's JSON reader takes as instructions are left out. */

@@ -19,6 +19,8 @@ export interface TaskResult {
   stderr?: unknown;
   module_stderr?: unknown;
   censored?: string;
+  attempts?: number;
+  failed_when_result?: unknown;
 }
 
 type HostCounts = Record<string, number>;
@@ -75,15 +77,4 @@ export function stepOf({ event, event_data: data }: JobEvent, nameTask: (data: E
     duration: Math.round((data.duration ?? 0) * 1000),
     result: result === "ok" && data.res?.changed ? "changed" : result,
   };
-}
-
-/** Why a task failed, in its own words. */
-export function failureOf(result: TaskResult = {}): string {
-  if (result.censored) return "the task failed, and no_log hides why";
-  const items = Array.isArray(result.results) ? result.results.filter((item) => item?.failed || item?.censored) : [];
-  const message = typeof result.msg === "string" ? result.msg : (JSON.stringify(result.msg) ?? "the task failed");
-  const stderr = result.stderr ?? result.module_stderr;
-  const lastLine = typeof stderr === "string" ? stderr.trim().split("\n").at(-1) : undefined;
-  const details = items.length > 0 ? [...new Set(items.map(failureOf))].slice(0, 5).join("; ") : lastLine;
-  return details && !message.includes(details) ? `${message}: ${details}` : message;
 }

@@ -1,10 +1,12 @@
 import type { Run, Step } from "@coxswain/core";
+import type { Notices } from "../notices.ts";
 import type { AnsibleSettings } from "../settings.ts";
 import type { EventMarker } from "./event-marker.ts";
-import { type EventData, failureOf, type JobEvent } from "./events.ts";
+import type { EventData, JobEvent } from "./events.ts";
+import { failureOf } from "./failures.ts";
+import { WarningReader } from "./warnings.ts";
 
 const MAX_FIELD = 16 * 1024;
-const WARNINGS = new Set(["warning", "system_warning", "deprecated"]);
 const DEBUG = /^(ansible\.(builtin|legacy)\.)?debug$/;
 
 export interface LogPolicy {
@@ -20,11 +22,15 @@ export class EventLog {
   readonly #run: Run;
   readonly #marker: EventMarker;
   readonly #policy: LogPolicy;
+  readonly #warnings: WarningReader;
 
-  constructor(run: Run, marker: EventMarker, policy: LogPolicy) {
+  constructor(run: Run, marker: EventMarker, policy: LogPolicy, notices: Notices) {
     this.#run = run;
     this.#marker = marker;
     this.#policy = policy;
+    this.#warnings = new WarningReader((text) => {
+      notices.warnOnce(run.log, text.replaceAll(run.id, ""), this.#clip(marker.names.markPaths(text)));
+    });
   }
 
   /** `step` is the task that the event ends. */
@@ -45,11 +51,16 @@ export class EventLog {
       log.info(verbatim(event.event), fields);
       return;
     }
+    this.#warnings.add(event);
     const showsOutput = hasOutput && (verbose || DEBUG.test(data.task_action ?? ""));
     if (step) this.#addStep(step, data, showsOutput ? { output: output() } : {});
     else if (event.event === "runner_item_on_ok" && showsOutput) {
       log.info(this.#marker.names.markTask(data), { output: output() });
-    } else if (WARNINGS.has(event.event) && hasOutput) log.warn(output());
+    }
+  }
+
+  finish(): void {
+    this.#warnings.flush();
   }
 
   #addStep({ name, result, duration }: Step, data: EventData, output: { output?: string }): void {

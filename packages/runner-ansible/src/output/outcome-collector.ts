@@ -1,6 +1,7 @@
 import type { Outcome, Run } from "@coxswain/core";
 import { parseDuration } from "@coxswain/watches";
-import { type EventData, failureOf, type JobEvent } from "./events.ts";
+import type { EventData, JobEvent } from "./events.ts";
+import { failureOf } from "./failures.ts";
 import type { NameMarker } from "./name-marker.ts";
 
 const REQUEUE_ACTIONS = new Set(["requeue_after", "operator_sdk.util.requeue_after"]);

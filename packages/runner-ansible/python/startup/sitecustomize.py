@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Keeps the Kubernetes client's calls to the operator, and so a run's token, away from a site's HTTP proxy.
+
+Version 34.1 of the client takes `HTTP_PROXY` and ignores `NO_PROXY`, and the websockets of every version use a proxy
+even for localhost. The variables themselves must stay: tasks use them, and roles copy them into pods.
+
+Every Python that a run starts loads this file through `PYTHONPATH`, so it imports next to nothing.
+"""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+
+LOOPBACK = ["localhost", "127.0.0.1"]
+
+
+def _patch_configuration(module: ModuleType) -> None:
+    def read(configuration: object) -> str:
+        given = vars(configuration).get("no_proxy") or os.getenv("no_proxy") or os.getenv("NO_PROXY")
+        hosts = given.split(",") if given else []
+        return ",".join(hosts + [host for host in LOOPBACK if host not in hosts])
+
+    def write(configuration: object, hosts: object) -> None:
+        vars(configuration)["no_proxy"] = hosts
+
+    module.Configuration.no_proxy = property(read, write)
+
+
+def _patch_websockets(module: ModuleType) -> None:
+    class WebSocket(module.WebSocket):  # type: ignore[name-defined, misc]
+        def connect(self, url: str, **options: object) -> object:
+            if url.startswith(tuple(f"ws://{host}:" for host in LOOPBACK)):
+                # The exceptions count only beside a proxy that is named here too.
+                options.update(http_proxy_host="unused", http_no_proxy=LOOPBACK)
+            return super().connect(url, **options)
+
+    vars(module)["WebSocket"] = WebSocket
+
+
+PATCHES = {"kubernetes.client.configuration": _patch_configuration, "kubernetes.stream.ws_client": _patch_websockets}
+
+
+class PatchingLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        PATCHES[self.name](module)
+
+
+class PatchingFinder:
+    @staticmethod
+    def find_spec(name: str, path: "list[str] | None", target: object = None) -> "ModuleSpec | None":
+        spec = PathFinder.find_spec(name, path) if name in PATCHES else None
+        if not spec or not isinstance(spec.loader, SourceFileLoader):
+            return None
+        spec.loader = PatchingLoader(name, spec.loader.path)
+        return spec
+
+
+def _load_shadowed() -> None:
+    """Leaves `sys.path` as it would be without this folder, and loads the `sitecustomize` that is then found."""
+    sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+    if PathFinder.find_spec(__name__):
+        del sys.modules[__name__]
+        __import__(__name__)
+
+
+sys.meta_path.insert(0, PatchingFinder)
+_load_shadowed()

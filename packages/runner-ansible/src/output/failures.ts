@@ -1,0 +1,68 @@
+import type { JobEvent, TaskResult } from "./events.ts";
+
+const MAX_ITEMS = 5;
+const UNSAFE_CONDITION = /Conditional is marked as unsafe|Encountered untrusted template or expression/;
+
+/** Why a task failed, in its own words. */
+export function failureOf(result: TaskResult = {}): string {
+  if (result.censored) return "the task failed, and no_log hides why";
+  const items = Array.isArray(result.results) ? result.results.filter((item) => item?.failed || item?.censored) : [];
+  const said = typeof result.msg === "string" ? result.msg : JSON.stringify(result.msg);
+  const details =
+    items.length > 0 ? [...new Set(items.map(failureOf))].slice(0, MAX_ITEMS).join("; ") : lastErrorOf(result);
+  const parts = [causeOf(result, said), said, said?.includes(details ?? "") ? undefined : details];
+  return parts.filter(Boolean).join(": ") || "the task failed";
+}
+
+/** A module that has done its work says nothing of why its task failed all the same. */
+function causeOf({ attempts, failed_when_result }: TaskResult, said?: string): string | undefined {
+  if (attempts) return `gave up after ${attempts} ${attempts === 1 ? "retry" : "retries"}`;
+  return failed_when_result === true && !said ? "its failed_when was true" : undefined;
+}
+
+function lastErrorOf(result: TaskResult): string | undefined {
+  const stderr = result.stderr ?? result.module_stderr;
+  return typeof stderr === "string" ? stderr.trim().split("\n").at(-1) : undefined;
+}
+
+/** Names `markUnsafe` where it may be why a run failed. The hint comes first, since a long message is cut. */
+export function addUnsafeHint(message: string): string {
+  if (!UNSAFE_CONDITION.test(message)) return message;
+  return `Under markUnsafe, a condition cannot put the resource's strings in {{ }}; drop the braces, or set \`markUnsafe: false\`: ${message}`;
+}
+
+/**
+ * ansible-runner empties a result of more than 700,000 characters. This gives a failure its reason back, from what
+ * Ansible printed and from the events of a loop's items.
+ */
+export class LargeFailures {
+  #items: TaskResult[] = [];
+
+  restore({ event, event_data: data, stdout }: JobEvent): void {
+    if (event === "runner_on_start") this.#items = [];
+    if (!data.res || (event !== "runner_on_failed" && event !== "runner_item_on_failed")) return;
+    if (Object.keys(data.res).length === 0) {
+      const isLoop = event === "runner_on_failed" && this.#items.length > 0;
+      data.res = isLoop ? { msg: "One or more items failed", results: this.#items } : readPrinted(stdout);
+    }
+    if (event === "runner_item_on_failed" && this.#items.length < MAX_ITEMS) {
+      this.#items.push({ failed: true, msg: failureOf(data.res) });
+    }
+  }
+}
+
+function readPrinted(stdout: string): TaskResult {
+  const start = /(?:FAILED!|\)) => (?=\{)/.exec(stdout);
+  try {
+    const result: TaskResult = JSON.parse(
+      stdout.slice(start ? start.index + start[0].length : 0, stdout.lastIndexOf("}") + 1),
+    );
+    const { msg, attempts, failed_when_result } = result;
+    return { msg, attempts, failed_when_result, stderr: lastErrorOf(result) };
+  } catch {
+    // The project has chosen another format of output.
+    return {
+      msg: "the task failed, and its result is too large to tell why here; see `stdout` in the run's artifacts",
+    };
+  }
+}
