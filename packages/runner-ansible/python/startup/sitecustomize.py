@@ -9,6 +9,7 @@ Every Python that a run starts loads this file through `PYTHONPATH`, so it impor
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 
@@ -49,7 +50,7 @@ class PatchingLoader(SourceFileLoader):
 
 class PatchingFinder:
     @staticmethod
-    def find_spec(name: str, path: "list[str] | None", target: object = None) -> "ModuleSpec | None":
+    def find_spec(name: str, path: "Sequence[str] | None", target: object = None) -> "ModuleSpec | None":
         spec = PathFinder.find_spec(name, path) if name in PATCHES else None
         if not spec or not isinstance(spec.loader, SourceFileLoader):
             return None
