@@ -1,20 +1,22 @@
 #!/usr/bin/env node
 import { WatchesError } from "@coxswain/watches";
-import { Command, CommanderError } from "commander";
+import { CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { defineDev } from "./commands/dev/command.ts";
 import { defineInit } from "./commands/init/command.ts";
 import { definePlan } from "./commands/plan/command.ts";
 import { defineRbac } from "./commands/rbac/command.ts";
-import { defineRun, resolveAliases } from "./commands/run/command.ts";
+import { defineRun } from "./commands/run/command.ts";
 import { economizeMemory } from "./commands/run/memory.ts";
 import { defineValidate } from "./commands/validate/command.ts";
+import { describeVersion } from "./commands/version.ts";
 import { defineWhy } from "./commands/why/command.ts";
+import { GoCommand } from "./flags/values.ts";
 import { printableLines, renderProblem } from "./terminal.ts";
 
 const USAGE_ERROR = 2;
 
-const program = new Command("coxswain")
+const program = new GoCommand("coxswain")
   .description("Runs Kubernetes operators written as Ansible roles, TypeScript handlers or runner plugins.")
   .version(manifest.version)
   .showHelpAfterError("(add --help for the usage)")
@@ -27,12 +29,15 @@ defineDev(program).action(async (runFlags, flags) => (await import("./commands/d
 defineValidate(program).action(async (flags) => (await import("./commands/validate/validate.ts")).validate(flags));
 definePlan(program).action(async (file, flags) => (await import("./commands/plan/plan.ts")).plan(file, flags));
 defineRbac(program).action(async (flags) => (await import("./commands/rbac/rbac.ts")).rbac(flags));
-defineRun(program).action(async (flags) => {
+defineRun(program).action(async (flags, { args }) => {
   economizeMemory();
-  await (await import("./commands/run/run.ts")).run(resolveAliases(flags));
+  await (await import("./commands/run/run.ts")).run(flags, args);
 });
 defineWhy(program).action(async (query, flags) => (await import("./commands/why/why.ts")).why(query, flags));
-program.command("version", { hidden: true }).action(() => console.log(manifest.version));
+program
+  .command("version", { hidden: true })
+  .allowExcessArguments()
+  .action(() => console.log(describeVersion(manifest.version)));
 
 // A reader that has left, such as `head`, is no failure.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

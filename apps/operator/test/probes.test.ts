@@ -13,6 +13,11 @@ test.each([
   ["HEAD", "/healthz", 200, ""],
   ["POST", "/healthz", 200, "ok\n"],
   ["GET", "/readyz", 503, "a CRD\na list\n"],
+  ["GET", "/healthz/ping", 200, "ok\n"],
+  ["GET", "/healthz/healthz", 200, "ok\n"],
+  ["GET", "/readyz/readyz", 503, "a CRD\na list\n"],
+  ["GET", "/readyz?exclude=readyz", 200, "ok\n"],
+  ["GET", "/healthz/other", 404, "try /healthz or /readyz\n"],
   ["GET", "/", 404, "try /healthz or /readyz\n"],
 ])("%s %s is answered with %i", async (method, path, status, body) => {
   const response = await fetch(`http://127.0.0.1:${probes.port}${path}`, { method });

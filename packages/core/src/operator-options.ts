@@ -1,7 +1,8 @@
-import type { Watch } from "@coxswain/watches";
+import { WAYS_BACK, type Watch } from "@coxswain/watches";
 import type { Registry } from "prom-client";
 import type { KubeConfig } from "./kube/client-node.ts";
 import type { ClusterConfig, Environment } from "./kube/kubeconfig.ts";
+import { isRecord } from "./kube/objects.ts";
 import type { Transport } from "./kube/transport.ts";
 import type { LeadershipFactory } from "./leadership/leadership.ts";
 import type { RunnerPlugin } from "./model/contract.ts";
@@ -31,6 +32,15 @@ export interface OperatorOptions {
   reconcilePeriod?: number;
   /** Gives each kind this many runs at once, in place of the shared budget. */
   maxConcurrentReconciles?: number;
+  /**
+   * Takes the ways back to ansible-operator's behaviour that concern the whole operator: the proxy serves anybody in the
+   * pod, and each kind has as many runs at once as the machine has CPUs. Options that are given win. The other ways back
+   * are keys of a watch, so give `compat` to `loadWatches` too.
+   *
+   * @example
+   * createOperator({ compat: true, watches: await loadWatches("watches.yaml", { compat: true }), runners });
+   */
+  compat?: boolean;
   /** Default: true. */
   injectOwnerRef?: boolean;
   proxy?: {
@@ -49,6 +59,11 @@ export interface OperatorOptions {
   metrics?: Registry;
   /** Adds `coxswain_resource_state`, with one series for each resource. */
   resourceMetrics?: boolean;
+  /**
+   * Counts a success in a watch that has a period as `result="requeue_after"` of `controller_runtime_reconcile_total`,
+   * as ansible-operator does. By default it is `success`, unless the run asked for another.
+   */
+  resyncCountsAsRequeue?: boolean;
   /** By default this replica runs everything. See `leaseElection`. */
   leadership?: LeadershipFactory;
   /**
@@ -62,4 +77,18 @@ export interface OperatorOptions {
   observe?: Observer;
   /** Wraps all traffic to the API server, the runs' included. */
   intercept?: (next: Transport) => Transport;
+}
+
+/** Fills in what `compat` stands for. */
+export function applyCompat(options: OperatorOptions): OperatorOptions {
+  if (!options.compat) return options;
+  return Object.values(WAYS_BACK).reduce((given, wayBack) => fillIn(given, wayBack.options?.() ?? {}), options);
+}
+
+function fillIn<Given extends object>(given: Given, defaults: object): Given {
+  const entries = Object.entries(defaults).map(([key, byDefault]) => {
+    const value = given[key as keyof Given];
+    return [key, isRecord(value) ? fillIn(value, byDefault) : (value ?? byDefault)];
+  });
+  return { ...given, ...Object.fromEntries(entries) };
 }

@@ -1,6 +1,6 @@
 import { Registry } from "prom-client";
 import type { Explanation, ResourceQuery } from "./model/explanation.ts";
-import type { OperatorOptions } from "./operator-options.ts";
+import { applyCompat, type OperatorOptions } from "./operator-options.ts";
 import { RunningOperator } from "./running-operator.ts";
 
 /** An operator, which starts once and stops once. `await using` stops it. */
@@ -46,7 +46,7 @@ export function createOperator(options: OperatorOptions): Operator {
 
   async function startOnce(): Promise<void> {
     if (stopping) throw new Error("a stopped operator cannot start");
-    running = await RunningOperator.start(options, metrics);
+    running = await RunningOperator.start(applyCompat(options), metrics);
   }
 
   async function stopOnce(): Promise<void> {

@@ -5,7 +5,7 @@ import { NOTHING_WATCHED } from "./gateway/scope.ts";
 import { groupKindOf, type KubeObject, typeOf } from "./kube/objects.ts";
 import type { Outcome } from "./model/contract.ts";
 import { type ResourceEvent, resourceRefOf } from "./model/events.ts";
-import type { OperatorOptions } from "./operator-options.ts";
+import { applyCompat, type OperatorOptions } from "./operator-options.ts";
 import { execute } from "./run/execute.ts";
 import { type BoundRunner, chooseRunners, closeRunners, createRunners } from "./run/runners.ts";
 
@@ -30,7 +30,7 @@ export async function runOnce(
   if (!watch) throw new Error(`there is no watch of ${groupKindOf(object)}`);
   const choices = await chooseRunners(options.watches, options.runners, (candidate) => candidate === watch);
   const host = hostOf(options, options.metrics ?? new Registry());
-  const { gateway, observe, close } = await openAccess(options, host);
+  const { gateway, observe, close } = await openAccess(applyCompat(options), host);
   try {
     const runners = await createRunners(choices, host);
     const { group, version, kind } = watch;

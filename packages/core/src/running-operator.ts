@@ -83,9 +83,10 @@ export class RunningOperator {
       const { watch, runner } = bound;
       const gvk = { group: watch.group, version: watch.version, kind: watch.kind };
       const watchLog = log.child({ kind: watch.kind });
+      const resyncs = (watch.reconcilePeriod ?? reconcilePeriod) > 0;
       const observers = [
         this.#history.observe,
-        metrics.observeWatch(gvk, () => controller.snapshot()),
+        metrics.observeWatch(gvk, () => controller.snapshot(), resyncs && options.resyncCountsAsRequeue),
         logRuns(watchLog, runner.startsProcesses ?? false),
         events.observe,
         access.observe,

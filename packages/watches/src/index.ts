@@ -1,3 +1,4 @@
+export { type CompatOptions, formatWayBack, WAYS_BACK, type WayBack } from "./compat.ts";
 export { parseDuration } from "./duration.ts";
 export { formatPath } from "./field-path.ts";
 export { loadWatches } from "./load.ts";

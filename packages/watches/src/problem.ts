@@ -13,8 +13,16 @@ export interface Problem {
   position?: Position;
 }
 
-/** Notes a problem at a path below the one that it was made for. */
-export type NoteProblem = (severity: Problem["severity"], path: FieldPath, message: string, hint?: string) => void;
+/**
+ * Notes a problem at a path below the one that it was made for. A mistake with which ansible-operator starts is
+ * `tolerated`: a warning, and an error only under `strict`.
+ */
+export type NoteProblem = (
+  severity: Problem["severity"] | "tolerated",
+  path: FieldPath,
+  message: string,
+  hint?: string,
+) => void;
 
 /** Holds everything that is wrong with the watches, warnings included. */
 export class WatchesError extends Error {

@@ -73,6 +73,10 @@ export interface Watch extends Gvk {
   watchDependentResources: boolean;
   watchClusterScopedResources: boolean;
   watchAnnotationsChanges: boolean;
+  /** Whether, for a kind without a generation, a change of a resource's own status is a reason. */
+  watchStatusChanges?: boolean;
+  /** Which of the objects that a run creates get an owner: with `posted`, those of a POST. Undefined is `all`. */
+  owners?: "all" | "posted";
   selector?: LabelSelector;
   blacklist: Gvk[];
   finalizer?: { name: string; vars: Record<string, unknown> };

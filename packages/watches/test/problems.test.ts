@@ -24,6 +24,7 @@ test.each([
   ["enabled: ${STORES}", '5:3 enabled cannot be "${STORES}" (set STORES, or give a default: ${STORES:-value})'],
   ["manageStatus: maybe", "it must be true or false"],
   ["timeout: -1s", `timeout cannot be "-1s"`],
+  ["blacklist: [Secret]", "blacklist[0] cannot be"],
   ["startup: some", "one of all, changed, ignore"],
   ["startup: all\n  ignoreExistingResourcesAtStartup: yes", "6:3 ignoreExistingResourcesAtStartup contradicts"],
   ["maxConcurrentReconciles: 0", "1 or more"],
@@ -32,7 +33,6 @@ test.each([
   ["vars: *absent", "no anchor &absent"],
   ["vars:\n\ta: b", "indent with spaces"],
   ["handler: store.ts", "cannot have both role and handler"],
-  ["Role: store", "given twice"],
   ["finalizer: { vars: { a: b } }", "finalizer.name is missing"],
   ["finalizer: { name: a.b/c }", "the finalizer has nothing to run"],
   ["finalizer: { name: a.b/c, role: absent }", `5:29 the role "absent" does not exist`],
@@ -79,6 +79,38 @@ test.each([
   expect((await load(yaml)).warnings).toEqual([expect.stringContaining(expected)]);
 });
 
-test("strict makes an unknown key an error", async () => {
-  expect(await problemsOf(`${STORE}  colour: red`, { strict: true })).toEqual([expect.stringContaining("unknown key")]);
+const SECRETS = { group: "", version: "v1", kind: "Secret" };
+
+test.each([
+  ["colour: red", `5:3 unknown key "colour"`, {}],
+  ["reconcilePeriod: -1m", `5:3 reconcilePeriod cannot be "-1m", so it means never`, { reconcilePeriod: 0 }],
+  ["maxRunnerArtifacts: -1", "so all runs are kept", { runner: { options: { maxRunnerArtifacts: 0 } } }],
+  ["manageStatus: false\n  ManageStatus: true", '6:3 "manageStatus" is given twice', { manageStatus: false }],
+  ["ManageStatus: true\n  manageStatus: false", '6:3 "manageStatus" is given twice', { manageStatus: false }],
+  ...["{ group: apps, version: apps/v1, kind: Deployment }", "{ kind: Pod }", "{ version: v1, kind: '*' }", "null"].map(
+    (odd) => [
+      `blacklist: [${odd}, { version: v1, kind: Secret }]`,
+      "so the entry is ignored",
+      { blacklist: [SECRETS] },
+    ],
+  ),
+  [
+    "finalizer: { name: a.b/c, role: absent, vars: { a: b } }",
+    `the role "absent" does not exist`,
+    { runner: { options: { finalizer: { role: expect.stringMatching(/^\/.*roles\/absent$/) } } } },
+  ],
+])("goes on as ansible-operator does with %j, unless it is strict", async (lines, message, values) => {
+  const { watch, warnings } = await load(`${STORE}  ${lines}`);
+  expect(warnings).toEqual([expect.stringContaining(message)]);
+  expect(watch).toMatchObject(values);
+  expect(await problemsOf(`${STORE}  ${lines}`, { strict: true })).toEqual([expect.stringContaining(message)]);
+});
+
+test("finds a path of the image in the project", async () => {
+  const finalizer = "  finalizer: { name: a.b/c, playbook: /opt/ansible/play.yml }";
+  const { watch, cwd } = await load(STORE.replace("role: store", "role: /opt/ansible/roles/store") + finalizer);
+  expect(watch.runner.options).toMatchObject({
+    role: `${cwd}/roles/store`,
+    finalizer: { playbook: `${cwd}/play.yml` },
+  });
 });

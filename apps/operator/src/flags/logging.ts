@@ -13,7 +13,8 @@ export interface LogFlags {
 }
 
 /** zap's numbers count upwards from info into ever more detail. */
-const levelOrNumber = (text: string) => (/^\d+$/.test(text) ? level(Number(text) > 0 ? "debug" : "info") : level(text));
+const levelOrNumber = (text: string) =>
+  /^\+?\d+$/.test(text) ? level(Number(text) > 0 ? "debug" : "info") : level(text);
 
 export const logFlags = (): Option[] => [
   flag(

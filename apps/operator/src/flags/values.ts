@@ -1,5 +1,5 @@
 import { parseDuration } from "@coxswain/watches";
-import { InvalidArgumentError, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 
 export interface Address {
   /** Undefined for all interfaces. */
@@ -19,18 +19,26 @@ export function integer(least: number, most = Number.MAX_SAFE_INTEGER): (text: s
   };
 }
 
+/** As Go's flags read one: it may have a sign, or a prefix such as 0x. */
+export function signedInteger(text: string): number {
+  const [, sign, digits] = /^([+-]?)(\w+)$/.exec(text) ?? [];
+  const value = Number(digits);
+  if (!Number.isInteger(value)) refuse("a whole number");
+  return sign === "-" ? -value : value;
+}
+
 export const port = integer(0, 65_535);
 
+/** It may be negative, as in Go. */
 export function duration(text: string): number {
-  const milliseconds = parseDuration(text) ?? -1;
-  return milliseconds >= 0 ? milliseconds : refuse("a duration with units, such as 30s or 1h30m");
+  return parseDuration(text) ?? refuse("a duration with units, such as 30s or 1h30m");
 }
 
 /** `host:port` or `:port`, as Go writes it. `0` and nothing mean no server. */
 export function address(text: string): Address | false {
   if (text === "0" || text === "") return false;
-  const [, ipv6, host, digits] = /^(?:\[(.+)\]|([^:]*)):(\d+)$/.exec(text) ?? refuse("host:port, :port, or 0 for none");
-  return { host: ipv6 || host || undefined, port: port(digits ?? "") };
+  const [, ipv6, host, digits] = /^(?:\[(.+)\]|([^:]*)):(\d*)$/.exec(text) ?? refuse("host:port, :port, or 0 for none");
+  return { host: ipv6 || host || undefined, port: port(digits || "0") };
 }
 
 /** Like commander's choices, but in any letter case. */
@@ -38,7 +46,7 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): (text:
   return (text) => choices.find((choice) => choice === text.toLowerCase()) ?? refuse(`one of ${choices.join(", ")}`);
 }
 
-function boolean(text: string): boolean {
+export function boolean(text: string): boolean {
   if (/^(?:true|t|1)$/i.test(text)) return true;
   return /^(?:false|f|0)$/i.test(text) ? false : refuse("true or false");
 }
@@ -52,4 +60,16 @@ export function flag(flags: string, description: string, parse: (text: string) =
 /** `--name`, `--name=true` or `--name=false`, as Go's flags have it. */
 export function toggle(name: string, description: string, byDefault?: "true"): Option {
   return flag(`${name} [bool]`, description, boolean, byDefault);
+}
+
+/** A command whose toggles take a value only after `=`, as Go's do. A word after one is an argument of its own. */
+export class GoCommand extends Command {
+  override createCommand(name?: string): GoCommand {
+    return new GoCommand(name);
+  }
+
+  override parseOptions(args: string[]): ReturnType<Command["parseOptions"]> {
+    const isToggle = (arg: string) => this.options.some(({ long, optional }) => optional && long === arg);
+    return super.parseOptions(args.map((arg) => (isToggle(arg) ? `${arg}=true` : arg)));
+  }
 }

@@ -15,7 +15,7 @@ export interface Listener extends AsyncDisposable {
 export function createApp(): Hono {
   const app = new Hono({ strict: false });
   app.notFound((c) => {
-    const paths = new Set(app.routes.map(({ path }) => path).filter((path) => !path.endsWith("*")));
+    const paths = new Set(app.routes.map(({ path }) => path).filter((path) => /^\/[^/*]+$/.test(path)));
     return c.text(`try ${[...paths].join(" or ")}\n`, 404);
   });
   return app.onError((error, c) => c.text(`${error}\n`, 500));

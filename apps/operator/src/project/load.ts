@@ -9,20 +9,28 @@ export interface Project {
   watches: Watch[];
   runners: RunnerPlugin[];
   env: Environment;
+  compat?: boolean;
 }
 
 /** The project in the working directory, with the runners that its enabled watches need. */
 export async function loadProject(flags: ProjectFlags, log: Logger): Promise<Project> {
   const env = environmentOf(flags);
-  const watches = await loadWatches(flags.watchesFile, { env, onWarning: (warning) => logProblem(log, warning) });
+  const { compat } = flags;
+  const watches = await loadWatches(flags.watchesFile, {
+    env,
+    compat,
+    onWarning: (warning) => logProblem(log, warning),
+  });
   const { runners, problems } = await loadRunners(watches, flags);
   if (problems.length > 0) throw new WatchesError(problems);
-  return { watches, runners, env };
+  return { watches, runners, env, compat };
 }
 
-export function environmentOf({ ansibleRolesPath, ansibleCollectionsPath }: ProjectFlags): Environment {
+export function environmentOf({ ansibleRolesPath, ansibleCollectionsPath, compat }: ProjectFlags): Environment {
   return {
     ...process.env,
+    // For the operator that `dev` starts.
+    ...(compat !== undefined && { COXSWAIN_COMPAT: String(compat) }),
     ...(ansibleRolesPath && { ANSIBLE_ROLES_PATH: ansibleRolesPath }),
     ...(ansibleCollectionsPath && { ANSIBLE_COLLECTIONS_PATH: ansibleCollectionsPath }),
   };

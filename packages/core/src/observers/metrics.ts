@@ -10,6 +10,14 @@ import { truncate } from "../support/text.ts";
 type Snapshots = Map<string, () => ControllerSnapshot>;
 
 const SECONDS = exponentialBuckets(0.005, 2, 18);
+// Dashboards pick buckets by their bounds, so a histogram has those of ansible-operator's beside its own.
+const withSeconds = (bounds: number[]) => [...new Set([...SECONDS, ...bounds])].sort((a, b) => a - b);
+const RUN_SECONDS = withSeconds([0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10]);
+const RECONCILE_SECONDS = withSeconds([
+  0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25, 1.5, 1.75, 2,
+  2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60,
+]);
+const QUEUE_SECONDS = withSeconds(exponentialBuckets(1e-8, 10, 12));
 // Task names can be templates, and so endless.
 const MOST_TASK_NAMES = 200;
 
@@ -22,8 +30,8 @@ export class Metrics {
     this.#all = define(registry, this.#controllers, perResource);
   }
 
-  /** Returns the observer of one watch. */
-  observeWatch(gvk: Gvk, snapshot: () => ControllerSnapshot): Observer {
+  /** Returns the observer of one watch. If it `alwaysRequeues`, each success counts as one that asked for another run. */
+  observeWatch(gvk: Gvk, snapshot: () => ControllerSnapshot, alwaysRequeues = false): Observer {
     const all = this.#all;
     const short = `${gvk.kind}-${gvk.version}-controller`.toLowerCase();
     const controller = this.#controllers.has(short) ? `${gvk.group}-${short}` : short;
@@ -33,7 +41,8 @@ export class Metrics {
     this.#controllers.set(controller, snapshot);
     // Rates need the series to exist before the first event.
     for (const result of ["success", "error", "requeue", "requeue_after"]) all.total.inc({ controller, result }, 0);
-    all.errors.inc({ controller }, 0);
+    for (const counter of [all.errors, all.terminalErrors, all.panics]) counter.inc({ controller }, 0);
+    for (const histogram of [all.queueTime, all.workTime]) histogram.zero(queue);
     all.adds.inc(queue, 0);
     all.retries.inc(queue, 0);
 
@@ -55,7 +64,7 @@ export class Metrics {
         all.tasks.observe({ controller, task: tasks.has(task) ? task : "<other>" }, event.step.duration / 1000);
       } else if (event.type === "run-ended") {
         const succeeded = event.result === "succeeded";
-        const success = event.requeueAfter === undefined ? "success" : "requeue_after";
+        const success = event.requeueAfter === undefined && !alwaysRequeues ? "success" : "requeue_after";
         const seconds = event.duration / 1000;
         all.total.inc({ controller, result: succeeded ? success : "error" });
         all.results.inc({ GVK, result: succeeded ? "succeeded" : "failed" });
@@ -63,6 +72,7 @@ export class Metrics {
         all.reconcileTime.observe({ controller }, seconds);
         all.workTime.observe(queue, seconds);
         if (!succeeded) all.errors.inc({ controller });
+        if (event.result === "failed" && !event.retries) all.terminalErrors.inc({ controller });
         if (event.retries) all.retries.inc(queue);
       }
     };
@@ -88,24 +98,33 @@ function define(registry: Registry, controllers: Snapshots, perResource: boolean
       },
     });
   const [own, queue] = [["controller"], ["name", "controller"]];
-  const longest = ({ startTimes }: ControllerSnapshot) =>
-    Math.max(0, ...startTimes.map((at) => (Date.now() - at) / 1000));
+  const agesOf = ({ startTimes }: ControllerSnapshot) => startTimes.map((at) => (Date.now() - at) / 1000);
+  const longest = (now: ControllerSnapshot) => Math.max(0, ...agesOf(now));
+  const unfinished = (now: ControllerSnapshot) => agesOf(now).reduce((sum, age) => sum + age, 0);
 
   gauge("controller_runtime_active_workers", "Runs under way", own, ({ startTimes }) => startTimes.length);
   gauge("controller_runtime_max_concurrent_reconciles", "Most runs at once", own, ({ limit }) => limit);
   gauge("workqueue_depth", "Resources that are due to run", queue, ({ depth }) => depth);
   gauge("workqueue_longest_running_processor_seconds", "Age of the oldest run under way", queue, longest);
+  gauge("workqueue_unfinished_work_seconds", "Sum of the ages of the runs under way", queue, unfinished);
   if (perResource) defineResourceState(registry, controllers);
   return {
     results: counter("ansible_operator_reconcile_result", "Runs by result", "GVK", "result"),
-    reconciles: histogram("ansible_operator_reconciles", "Seconds that runs take", ["GVK"]),
+    reconciles: histogram("ansible_operator_reconciles", "Seconds that runs take", ["GVK"], RUN_SECONDS),
     total: counter("controller_runtime_reconcile_total", "Runs by result", "controller", "result"),
     errors: counter("controller_runtime_reconcile_errors_total", "Failed runs", "controller"),
-    reconcileTime: histogram("controller_runtime_reconcile_time_seconds", "Time that runs take", own),
+    reconcileTime: histogram(
+      "controller_runtime_reconcile_time_seconds",
+      "Time that runs take",
+      own,
+      RECONCILE_SECONDS,
+    ),
+    terminalErrors: counter("controller_runtime_terminal_reconcile_errors_total", "Failures with no retry", ...own),
+    panics: counter("controller_runtime_reconcile_panics_total", "Always 0: a runner that throws fails a run", ...own),
     adds: counter("workqueue_adds_total", "Times that a resource became due", ...queue),
     retries: counter("workqueue_retries_total", "Retries that were planned", ...queue),
-    queueTime: histogram("workqueue_queue_duration_seconds", "Time from being due to starting", queue),
-    workTime: histogram("workqueue_work_duration_seconds", "Time that runs take", queue),
+    queueTime: histogram("workqueue_queue_duration_seconds", "Time from being due to starting", queue, QUEUE_SECONDS),
+    workTime: histogram("workqueue_work_duration_seconds", "Time that runs take", queue, QUEUE_SECONDS),
     runs: counter("coxswain_runs_total", "Runs by their most urgent reason", "controller", "reason"),
     ignored: counter("coxswain_ignored_events_total", "Events that were no reason to run", "controller", "cause"),
     slowed: counter("coxswain_loop_delays_total", "Events delayed because runs keep causing runs", "controller"),

@@ -1,6 +1,6 @@
 import type { FieldPath, Watch } from "@coxswain/watches";
 import { stringifyJson } from "../kube/json.ts";
-import type { KubeObject } from "../kube/objects.ts";
+import { isRecord, type KubeObject } from "../kube/objects.ts";
 import { RECONCILE_PERIOD, RUN_NOW } from "../model/annotations.ts";
 import type { Reason } from "../model/contract.ts";
 import { describeChange } from "./describe-change.ts";
@@ -8,6 +8,7 @@ import { changedPaths, fieldsOf, isStatus, isUnder } from "./fields.ts";
 
 const FINALIZERS = ["metadata", "finalizers"];
 const ANNOTATIONS = ["metadata", "annotations"];
+const OWN_CONDITIONS = ["Running", "Successful", "Failure"];
 
 /** Judges a change of a watched resource itself. */
 export function reasonsIn(watch: Watch, before: KubeObject, after: KubeObject): Reason[] {
@@ -17,9 +18,12 @@ export function reasonsIn(watch: Watch, before: KubeObject, after: KubeObject): 
   if (generation && resourceStampOf(watch, before) === resourceStampOf(watch, after)) return [];
 
   const counted = [watch.watchAnnotationsChanges ? ANNOTATIONS : [...ANNOTATIONS, RECONCILE_PERIOD]];
-  const paths = pathsBetween(before, after);
+  const countsStatus = watch.watchStatusChanges === true && !generation;
+  const comparable = (object: KubeObject) => (countsStatus && watch.manageStatus ? withoutOwnStatus(object) : object);
+  const paths = pathsBetween(comparable(before), comparable(after));
   const relevant = (paths ?? pathsBetween(metadataOnly(before), metadataOnly(after)))?.filter((path) => {
-    if (isStatus(path) || isUnder(path, [FINALIZERS, [...ANNOTATIONS, RUN_NOW]])) return false;
+    if (isStatus(path)) return countsStatus;
+    if (isUnder(path, [FINALIZERS, [...ANNOTATIONS, RUN_NOW]])) return false;
     return path[0] !== "metadata" || !generation || isUnder(path, counted);
   });
   const isInDoubt = !relevant || (!paths && !generation);
@@ -45,6 +49,13 @@ export function resourceStampOf(watch: Watch, { metadata }: KubeObject): string 
 function pathsBetween(before: KubeObject, after: KubeObject): FieldPath[] | undefined {
   const [earlier, later] = [fieldsOf(before), fieldsOf(after)];
   return earlier && later && changedPaths(earlier, later);
+}
+
+/** If what core writes after a run were a reason, the runs would never end. */
+function withoutOwnStatus(object: KubeObject): KubeObject {
+  const { conditions, observedGeneration: _, ...rest } = isRecord(object.status) ? object.status : {};
+  const others = Array.isArray(conditions) ? conditions.filter((each) => !OWN_CONDITIONS.includes(each?.type)) : [];
+  return { ...object, status: { ...rest, conditions: others } };
 }
 
 function metadataOnly({ apiVersion, kind, metadata }: KubeObject): KubeObject {

@@ -1,8 +1,11 @@
 import { resolve } from "node:path";
+import { takeWaysBack } from "../compat.ts";
 import { type Locate, withPositions } from "../positions.ts";
 import { type NoteProblem, type Problem, WatchesError } from "../problem.ts";
 import { checkWatch } from "../schema/check.ts";
-import type { WatchInput } from "../schema/watch-input.ts";
+import { normalizeKeys } from "../schema/keys.ts";
+import { isMap } from "../schema/values.ts";
+import { type WatchInput, watchSchema } from "../schema/watch-input.ts";
 import type { Environment, FieldPath, Watch } from "../watch.ts";
 import { resolveWatch } from "./watch.ts";
 
@@ -12,8 +15,13 @@ export interface WatchesOptions {
   env?: Environment;
   /** What relative paths start from. Default: the working directory. */
   cwd?: string;
-  /** Makes unknown keys errors. */
+  /** Makes errors of the mistakes that ansible-operator lets pass, such as unknown keys. */
   strict?: boolean;
+  /**
+   * Gives each watch of a role or playbook the keys that bring back ansible-operator's behaviour, unless it has them.
+   * Give `compat` to `createOperator` too, for what concerns the whole operator.
+   */
+  compat?: boolean;
   /** Called for each warning when there is no error; otherwise the `WatchesError` holds them. */
   onWarning?(warning: Problem): void;
 }
@@ -35,12 +43,13 @@ export function resolveWatches(watches: readonly WatchInput[], options: WatchesO
 
 export function resolveList(
   { value, locate, problems: earlier }: { value: unknown; problems: Problem[]; locate?: Locate },
-  { env = {}, cwd = ".", strict = false, onWarning }: WatchesOptions,
+  { env = {}, cwd = ".", strict = false, compat = false, onWarning }: WatchesOptions,
 ): Watch[] {
   const problems = [...earlier];
   const reportUnder =
     (...parent: FieldPath): NoteProblem =>
-    (severity, below, message, hint) => {
+    (gravity, below, message, hint) => {
+      const severity = gravity === "error" || (gravity === "tolerated" && strict) ? "error" : "warning";
       const path = [...parent, ...below];
       problems.push({ severity, message, hint, path, position: locate?.(path) });
     };
@@ -55,8 +64,10 @@ export function resolveList(
   const taken = new Map<string, number>();
   const watches = entries.flatMap((entry, index) => {
     const report = reportUnder(index);
-    const checked = checkWatch(entry, report, strict);
-    const watch = checked && resolveWatch(checked, { env, cwd: resolve(cwd), report });
+    const written = normalizeKeys(watchSchema, entry, report);
+    const checked = checkWatch(written, report);
+    if (!checked || !isMap(written)) return [];
+    const watch = resolveWatch(compat ? takeWaysBack(checked, written) : checked, { env, cwd: resolve(cwd), report });
     if (!watch) return [];
     if (watch.enabled) {
       const type = `${watch.group && `${watch.group}/`}${watch.version} ${watch.kind}`;

@@ -2,9 +2,17 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import type { Context } from "./context.ts";
 
+const IMAGE_HOME = "/opt/ansible/";
+
+/** Where a path may lead. Outside the image, the project's folder stands for the image's home. */
+export function filePlaces(path: string, { cwd }: Pick<Context, "cwd">): string[] {
+  const inProject = path.startsWith(IMAGE_HOME) ? path.slice(IMAGE_HOME.length) : path;
+  return [...new Set([resolve(cwd, path), resolve(cwd, inProject)])];
+}
+
 /** The places where ansible-operator looks for a role, in its order. */
 export function rolePlaces(role: string, { env, cwd }: Context): string[] {
-  if (isAbsolute(role)) return [role];
+  if (isAbsolute(role)) return filePlaces(role, { cwd });
   const home = env.HOME ?? homedir();
   const folders = (list = "") =>
     list

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { UNLIMITED } from "../schema/tolerate.ts";
 import type { CheckedWatch } from "../schema/watch-input.ts";
 import type { AnsibleOptions, FieldPath, RunnerChoice } from "../watch.ts";
 import type { Context } from "./context.ts";
-import { rolePlaces } from "./role-lookup.ts";
+import { filePlaces, rolePlaces } from "./role-lookup.ts";
 
 const RUNNER_KEYS = ["playbook", "role", "handler", "runner"] as const;
 const ANSIBLE_KEYS = ["snakeCaseParameters", "markUnsafe", "maxRunnerArtifacts"] as const;
@@ -37,7 +37,7 @@ export function chooseRunner(watch: CheckedWatch, context: Context): RunnerChoic
   }
   if (key === "runner") return { key, name: watch.runner, options: watch.options ?? {} };
   const { handler: given } = watch;
-  const handler = typeof given === "string" ? find([key], given, [resolve(context.cwd, given)], watch, context) : given;
+  const handler = typeof given === "string" ? find([key], given, filePlaces(given, context), watch, context) : given;
   return { key, options: { handler, ...watch.options } };
 }
 
@@ -45,11 +45,11 @@ function ansibleOptions(watch: CheckedWatch, context: Context): AnsibleOptions {
   const entryOf = ({ role, playbook }: Entry, at: FieldPath): Entry | undefined => {
     if (role && playbook) context.report("warning", [...at, "role"], "the role is unused: playbook wins", "remove one");
     if (playbook)
-      return { playbook: find([...at, "playbook"], playbook, [resolve(context.cwd, playbook)], watch, context) };
+      return { playbook: find([...at, "playbook"], playbook, filePlaces(playbook, context), watch, context) };
     return role ? { role: find([...at, "role"], role, rolePlaces(role, context), watch, context) } : undefined;
   };
   const finalizer = watch.finalizer && entryOf(watch.finalizer, ["finalizer"]);
-  if (watch.finalizer && !finalizer && Object.keys(watch.finalizer.vars ?? {}).length === 0) {
+  if (watch.finalizer && !finalizer && !hasFinalizerVars(watch)) {
     const hint = "add a role or playbook, or vars that tell the watch's own to clean up";
     context.report("error", ["finalizer"], "the finalizer has nothing to run", hint);
   }
@@ -59,7 +59,7 @@ function ansibleOptions(watch: CheckedWatch, context: Context): AnsibleOptions {
     snakeCaseParameters: watch.snakeCaseParameters ?? true,
     markUnsafe: watch.markUnsafe ?? true,
     // As in ansible-operator, 0 is the default here, although in the annotation it keeps all.
-    maxRunnerArtifacts: watch.maxRunnerArtifacts || DEFAULT_ARTIFACTS,
+    maxRunnerArtifacts: watch.maxRunnerArtifacts === UNLIMITED ? 0 : watch.maxRunnerArtifacts || DEFAULT_ARTIFACTS,
   };
 }
 
@@ -68,6 +68,10 @@ function find(at: FieldPath, written: string, places: string[], watch: CheckedWa
   const found = places.find((place) => existsSync(place));
   if (found) return found;
   const message = `the ${at.at(-1)} "${written}" does not exist`;
-  report(watch.enabled ? "error" : "warning", at, message, `looked for ${places.join(", ")}`);
-  return written;
+  // ansible-operator starts with such a finalizer, whose runs then fail.
+  const severity = at[0] === "finalizer" && hasFinalizerVars(watch) ? "tolerated" : "error";
+  report(watch.enabled ? severity : "warning", at, message, `looked for ${places.join(", ")}`);
+  return watch.enabled ? (places.at(-1) ?? written) : written;
 }
+
+const hasFinalizerVars = ({ finalizer }: CheckedWatch): boolean => Object.keys(finalizer?.vars ?? {}).length > 0;

@@ -1,4 +1,5 @@
 import type { NoteProblem } from "../problem.ts";
+import { UNLIMITED } from "../schema/tolerate.ts";
 import type { CheckedWatch } from "../schema/watch-input.ts";
 import type { LabelSelector, Trigger, Watch } from "../watch.ts";
 import type { Context } from "./context.ts";
@@ -21,11 +22,14 @@ export function resolveWatch(checked: CheckedWatch, context: Context): Watch | u
     kind: watch.kind,
     enabled: watch.enabled,
     vars: watch.vars ?? {},
-    reconcilePeriod: watch.reconcilePeriod,
+    reconcilePeriod: watch.reconcilePeriod === UNLIMITED ? 0 : watch.reconcilePeriod,
     manageStatus: watch.manageStatus,
     watchDependentResources: watch.watchDependentResources,
     watchClusterScopedResources: watch.watchClusterScopedResources,
     watchAnnotationsChanges: watch.watchAnnotationsChanges,
+    // These two are left out at their defaults, so that the checkpoints of earlier releases still match.
+    ...(watch.watchStatusChanges && { watchStatusChanges: true }),
+    ...(watch.owners === "posted" && { owners: watch.owners }),
     selector: unlessEmpty(watch.selector),
     blacklist: watch.blacklist,
     finalizer: watch.finalizer && { name: watch.finalizer.name, vars: watch.finalizer.vars ?? {} },

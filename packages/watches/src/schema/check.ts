@@ -3,37 +3,47 @@ import { formatPath } from "../field-path.ts";
 import type { NoteProblem } from "../problem.ts";
 import type { FieldPath } from "../watch.ts";
 import { unsetVariableIn } from "../yaml/variables.ts";
-import { normalizeKeys } from "./keys.ts";
+import { findOddity } from "./tolerate.ts";
 import { isMap } from "./values.ts";
 import { type CheckedWatch, watchSchema } from "./watch-input.ts";
 
 const ESSENTIAL = ["group", "version", "kind", "role", "playbook", "runner"];
 
-/** Reports what does not fit the schema. The rest is returned where it can be, so that later checks have their say. */
-export function checkWatch(entry: unknown, report: NoteProblem, strict: boolean): CheckedWatch | undefined {
-  const input = normalizeKeys(watchSchema, entry, report, strict);
+/**
+ * Reports what does not fit the schema. The rest is returned where it can be, so that later checks have their say.
+ * `input` has its keys spelled as in the schema.
+ */
+export function checkWatch(input: unknown, report: NoteProblem): CheckedWatch | undefined {
   const { data, error } = watchSchema.safeParse(input);
   if (!error) return data;
-  for (const issue of error.issues) reportIssue(issue, input, report);
+  const oddities = error.issues.map((issue) => {
+    const oddity = isMap(input) ? findOddity(issue.path as FieldPath, input) : undefined;
+    const { message, hint } = describeIssue(issue, input);
+    if (oddity) report("tolerated", issue.path as FieldPath, `${message}, so ${oddity.effect}`, hint);
+    else report("error", issue.path as FieldPath, message, hint);
+    return oddity;
+  });
 
   const faulty = new Set(error.issues.map(({ path }) => path[0]));
   if (!isMap(input) || ESSENTIAL.some((key) => faulty.has(key))) return undefined;
-  return watchSchema.safeParse(Object.fromEntries(Object.entries(input).filter(([key]) => !faulty.has(key)))).data;
+  const sound = Object.fromEntries(Object.entries(input).filter(([key]) => !faulty.has(key)));
+  if (Array.isArray(input.blacklist)) {
+    sound.blacklist = input.blacklist.filter((entry) => watchSchema.shape.blacklist.safeParse([entry]).success);
+  }
+  const checked = watchSchema.safeParse(sound).data;
+  return checked && Object.assign(checked, ...oddities.map((oddity) => oddity?.values));
 }
 
 /** The schema's messages say what is expected; this adds where, and what came instead. */
-function reportIssue(issue: z.core.$ZodIssue, input: unknown, report: NoteProblem): void {
+function describeIssue(issue: z.core.$ZodIssue, input: unknown): { message: string; hint: string } {
   const path = issue.path as FieldPath;
   const name = formatPath(path) || "a watch";
   const written = path.reduce<unknown>((parent, key) => (parent as Record<string, unknown> | undefined)?.[key], input);
   const got = (issue.code === "custom" && issue.params?.got) || written;
-  if (got === undefined) {
-    report("error", path, `${name} is missing`, `add ${issue.message}`);
-    return;
-  }
+  if (got === undefined) return { message: `${name} is missing`, hint: `add ${issue.message}` };
   const unset = typeof got === "string" && unsetVariableIn(got);
   const hint = unset ? `set ${unset}, or give a default: \${${unset}:-value}` : `it must be ${issue.message}`;
-  report("error", path, `${name} cannot be ${describe(got)}`, hint);
+  return { message: `${name} cannot be ${describe(got)}`, hint };
 }
 
 function describe(value: unknown): string {

@@ -5,7 +5,7 @@ import type { FieldPath } from "../watch.ts";
 import { isMap } from "./values.ts";
 
 /** Spells keys as the schema does, whatever their letter case, and drops those that are unknown or have no value. */
-export function normalizeKeys(schema: z.core.$ZodType, value: unknown, report: NoteProblem, strict: boolean): unknown {
+export function normalizeKeys(schema: z.core.$ZodType, value: unknown, report: NoteProblem): unknown {
   function walk(type: z.core.$ZodType, given: unknown, path: FieldPath): unknown {
     if (type instanceof z.ZodOptional || type instanceof z.ZodDefault) return walk(type.unwrap(), given, path);
     if (type instanceof z.ZodArray && Array.isArray(given)) {
@@ -15,12 +15,18 @@ export function normalizeKeys(schema: z.core.$ZodType, value: unknown, report: N
 
     const known = Object.keys(type.shape);
     const result: Record<string, unknown> = {};
+    const spellings = new Map<string, string>();
     for (const [written, part] of Object.entries(given)) {
       const key = known.find((candidate) => candidate.toLowerCase() === written.toLowerCase());
       const at = [...path, written];
-      if (!key) report(strict ? "error" : "warning", at, `unknown key "${written}"`, suggest(written, known));
-      else if (key in result) report("error", at, `"${key}" is given twice, in different letter case`, "remove one");
-      else if (part !== null && part !== undefined) result[key] = walk(type.shape[key], part, [...path, key]);
+      if (!key) report("tolerated", at, `unknown key "${written}"`, suggest(written, known));
+      if (!key || part === null || part === undefined) continue;
+      const rival = spellings.get(key);
+      if (rival) report("tolerated", at, `"${key}" is given twice, in different letter case`, "remove one");
+      // ansible-operator reads the keys sorted, and the last wins.
+      if (rival && rival > written) continue;
+      spellings.set(key, written);
+      result[key] = walk(type.shape[key], part, [...path, key]);
     }
     return result;
   }

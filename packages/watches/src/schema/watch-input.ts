@@ -58,6 +58,8 @@ export const watchSchema = map({
     .describe("Which existing resources run at start. Default: all."),
   ignoreExistingResourcesAtStartup: flag.optional().describe("True is another spelling of startup: ignore."),
   watchAnnotationsChanges: flag.default(false).describe("A change of annotations is a reason to run."),
+  watchStatusChanges: flag.default(false).describe("For a kind without a generation, a change of status is a reason."),
+  owners: oneOf("all", "posted").default("all").describe("Which new objects get an owner: all, or those of a POST."),
   watchDependentResources: flag.default(true).describe("A change of an object that a run made is a reason to run."),
   watchClusterScopedResources: flag.default(false).describe("Also watch cluster-scoped dependents."),
   rerunOnOwnWrites: flag.default(false).describe("A run's own writes are a reason to run again."),

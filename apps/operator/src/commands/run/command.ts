@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { type LogFlags, logFlags } from "../../flags/logging.ts";
 import { ansibleFlags, type ProjectFlags, projectFlags } from "../../flags/project.ts";
-import { type Address, address, duration, flag, integer, port, toggle } from "../../flags/values.ts";
+import { type Address, address, duration, flag, integer, port, signedInteger, toggle } from "../../flags/values.ts";
 
 /** Durations are in milliseconds. */
 export interface RunFlags extends ProjectFlags, LogFlags {
@@ -30,7 +30,9 @@ export interface RunFlags extends ProjectFlags, LogFlags {
   shards?: number;
 }
 
-interface DeprecatedFlags {
+/** The flags as they are given. Numbers and durations may be negative. */
+export interface GivenRunFlags extends Omit<RunFlags, "ansibleLogEvents"> {
+  ansibleLogEvents?: string;
   metricsAddr?: Address | false;
   enableLeaderElection?: boolean;
 }
@@ -38,7 +40,11 @@ interface DeprecatedFlags {
 const runningFlags = () => [
   new Option("--kubeconfig <path>", "default: KUBECONFIG, the pod's service account, ~/.kube/config"),
   flag("--reconcile-period <duration>", "runs each resource again after this long; 0 is never", duration, "10h"),
-  flag("--max-concurrent-reconciles <n>", "runs at once for each kind (default: sized from the container)", integer(1)),
+  flag(
+    "--max-concurrent-reconciles <n>",
+    "runs at once for each kind (default: sized from the container)",
+    signedInteger,
+  ),
   toggle("--inject-owner-ref", "makes a resource the owner of what its runs create", "true"),
   flag("--graceful-shutdown-timeout <duration>", "how long runs may go on after SIGTERM", duration, "30s"),
   flag("--kube-api-qps <n>", "API requests a second, those of runs included; 0 is no limit", integer(0), "1000"),
@@ -87,7 +93,7 @@ export function defineRun(program: Command): Command {
   const groups = {
     "Project:": projectFlags(),
     "Running:": runningFlags(),
-    "Ansible:": ansibleFlags(),
+    "Ansible:": ansibleFlags({ verbosity: signedInteger, logEvents: String }),
     "Servers:": serverFlags(),
     "Replicas:": replicaFlags(),
     "Logs:": logFlags(),
@@ -96,11 +102,5 @@ export function defineRun(program: Command): Command {
     for (const option of options) command.addOption(option.helpGroup(heading));
   }
   for (const option of compatibilityFlags()) command.addOption(option.hideHelp());
-  return command.addHelpText("after", ENVIRONMENT);
-}
-
-/** Moves the values of deprecated flags to the flags that replace them. */
-export function resolveAliases({ metricsAddr, enableLeaderElection, ...flags }: RunFlags & DeprecatedFlags): RunFlags {
-  const metricsBindAddress = metricsAddr ?? flags.metricsBindAddress;
-  return { ...flags, metricsBindAddress, leaderElect: flags.leaderElect ?? enableLeaderElection };
+  return command.allowExcessArguments().addHelpText("after", ENVIRONMENT);
 }

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Logger, loadClusterConfig, type OperatorOptions } from "@coxswain/core";
-import { loadProject } from "../../project/load.ts";
+import { loadProject, usesAnsible } from "../../project/load.ts";
 import type { RunFlags } from "./command.ts";
 import { chooseLeadership } from "./leadership.ts";
 
@@ -22,6 +22,7 @@ export async function loadOperatorOptions(flags: RunFlags, log: Logger) {
     reconcilePeriod: flags.reconcilePeriod,
     maxConcurrentReconciles: flags.maxConcurrentReconciles,
     resourceMetrics: flags.resourceMetrics,
+    resyncCountsAsRequeue: project.watches.some((watch) => watch.enabled && usesAnsible(watch)),
     injectOwnerRef: flags.injectOwnerRef,
     shutdownTimeout: flags.gracefulShutdownTimeout,
     rateLimit: flags.kubeApiQps > 0 ? { qps: flags.kubeApiQps, burst: flags.kubeApiBurst } : undefined,

@@ -8,7 +8,7 @@ export function addProcessMetrics(registry: Registry): void {
   new Gauge({
     name: "ansible_operator_build_info",
     help: "The version of Coxswain",
-    labelNames: ["version"],
+    labelNames: ["commit", "version"],
     registers: [registry],
-  }).set({ version: manifest.version }, 1);
+  }).set({ commit: "unknown", version: manifest.version }, 1);
 }

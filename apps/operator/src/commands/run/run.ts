@@ -5,15 +5,18 @@ import { createLogger } from "../../log/logger.ts";
 import { logProblem } from "../../project/load.ts";
 import { problemsIn } from "../../project/problem.ts";
 import { listenForStop, untilAborted } from "../../signals.ts";
-import type { RunFlags } from "./command.ts";
+import type { GivenRunFlags, RunFlags } from "./command.ts";
 import { serveMetrics } from "./metrics-server.ts";
 import { loadOperatorOptions } from "./options.ts";
 import { serveProbes } from "./probes.ts";
 import { addProcessMetrics } from "./process-metrics.ts";
+import { settleFlags } from "./settle-flags.ts";
 import { logStrayRejections } from "./stray-rejections.ts";
 
-export async function run(flags: RunFlags): Promise<void> {
+export async function run(given: GivenRunFlags, args: string[]): Promise<void> {
+  const { flags, warnings } = settleFlags(given, args);
   const log = createLogger(flags);
+  for (const warning of warnings) log.warn(warning);
   try {
     await serve(flags, log, listenForStop());
   } catch (error) {

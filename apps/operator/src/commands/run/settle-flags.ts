@@ -1,0 +1,42 @@
+import { LOG_EVENTS } from "../../flags/project.ts";
+import type { GivenRunFlags, RunFlags } from "./command.ts";
+
+/**
+ * Moves the values of deprecated flags to those that replace them, and makes of an odd value what ansible-operator
+ * does, with a warning. A command line on which that operator starts must not stop this one.
+ */
+export function settleFlags(given: GivenRunFlags, args: string[]): { flags: RunFlags; warnings: string[] } {
+  const { metricsAddr, enableLeaderElection, ansibleLogEvents, ...rest } = given;
+  const flags: RunFlags = {
+    ...rest,
+    metricsBindAddress: metricsAddr ?? given.metricsBindAddress,
+    leaderElect: given.leaderElect ?? enableLeaderElection,
+    ansibleLogEvents: LOG_EVENTS.find((choice) => choice === ansibleLogEvents?.toLowerCase()),
+  };
+  const warnings = args.map((arg) => {
+    const advice = /^(?:true|false)$/i.test(arg) ? `. Write a flag's value as --flag=${arg}` : "";
+    return `The argument ${JSON.stringify(arg)} is ignored${advice}`;
+  });
+
+  if (ansibleLogEvents && !flags.ansibleLogEvents) {
+    warnings.push(`--ansible-log-events is none of ${LOG_EVENTS.join(", ")}, so tasks are logged`);
+  }
+  if (flags.reconcilePeriod < 0) {
+    flags.reconcilePeriod = 0;
+    warnings.push("--reconcile-period is negative, which means never");
+  }
+  if (flags.gracefulShutdownTimeout < 0) {
+    flags.gracefulShutdownTimeout = Number.POSITIVE_INFINITY;
+    warnings.push("--graceful-shutdown-timeout is negative, so a stop waits for runs without a limit");
+  }
+  if ((flags.maxConcurrentReconciles ?? 1) < 1) {
+    flags.maxConcurrentReconciles = 1;
+    warnings.push("--max-concurrent-reconciles is below 1, so each kind has one run at a time");
+  }
+  const { ansibleVerbosity = 0 } = flags;
+  if (ansibleVerbosity < 0 || ansibleVerbosity > 7) {
+    flags.ansibleVerbosity = ansibleVerbosity < 0 ? 0 : 7;
+    warnings.push(`--ansible-verbosity is not from 0 to 7, so it is ${flags.ansibleVerbosity}`);
+  }
+  return { flags, warnings };
+}

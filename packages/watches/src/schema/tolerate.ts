@@ -1,0 +1,28 @@
+import { parseDuration } from "../duration.ts";
+import type { FieldPath } from "../watch.ts";
+import { isMap } from "./values.ts";
+import type { CheckedWatch } from "./watch-input.ts";
+
+/** Stands for "never" and for "all", since 0 can stand for the default. */
+export const UNLIMITED = -1;
+
+/** A value that the schema refuses, and with which ansible-operator starts. */
+export interface Oddity {
+  /** What ansible-operator makes of it, for the warning. */
+  effect: string;
+  /** The same as values of the watch. */
+  values?: Partial<CheckedWatch>;
+}
+
+/** `path` is where the schema found a fault in `watch`. */
+export function findOddity([key, index]: FieldPath, watch: Record<string, unknown>): Oddity | undefined {
+  const written = watch[String(key)];
+  if (key === "reconcilePeriod" && (parseDuration(String(written)) ?? 0) < 0) {
+    return { effect: "it means never", values: { reconcilePeriod: UNLIMITED } };
+  }
+  if (key === "maxRunnerArtifacts" && /^-?\d+$/.test(String(written))) {
+    return { effect: "all runs are kept", values: { maxRunnerArtifacts: UNLIMITED } };
+  }
+  const entry = key === "blacklist" && Array.isArray(written) ? written[Number(index)] : undefined;
+  return entry === null || isMap(entry) ? { effect: "the entry is ignored" } : undefined;
+}
