@@ -43,6 +43,20 @@ describe.concurrent("coxswain dev", () => {
         return map.data.message === message;
       });
 
+    expect(output).toContain("nothing runs in them");
+    const pod = { apiVersion: "v1", kind: "Pod", name: "web" };
+    await local.serviceAccount("default", "default");
+    const metadata = { name: "web", annotations: { "coxswain/simulate": "hold" } };
+    await local.client.create({
+      ...pod,
+      name: undefined,
+      metadata,
+      spec: { containers: [{ name: "web", image: "web" }] },
+    });
+    await shown(/Pod default\/web waits: it is held back/);
+    await local.client.patch(pod, { metadata: { annotations: null } });
+    await until("the pod to run", async () => (await local.client.get(pod)).status.phase === "Running");
+
     const [handler, sample] = ["src/greeting.ts", "config/samples/greeting.yaml"].map((path) => join(cwd, path));
     const source = readFileSync(handler, "utf8");
     writeFileSync(handler, "export default {{");

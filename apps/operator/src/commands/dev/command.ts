@@ -4,13 +4,15 @@ import { type ProjectFlags, projectFlags } from "../../flags/project.ts";
 export interface DevFlags extends ProjectFlags {
   kubeconfig?: string;
   once?: boolean;
+  pods: boolean;
   test?: string;
   toolsDir?: string;
 }
 
 const DETAILS = `
 CRDs come from config/crd/bases/, crds/ or crd.yaml, and samples from config/samples/, samples/ or sample.yaml.
-The local control plane has no nodes: objects are stored, validated and collected, but no pod runs.`;
+The local control plane simulates pods: they become ready, Jobs complete and claims bind, but nothing runs in them.
+The annotation coxswain/simulate, with hold, fail or complete, steers a pod; removing it releases the pod.`;
 
 export function defineDev(program: Command): Command {
   const command = program
@@ -22,6 +24,7 @@ export function defineDev(program: Command): Command {
     .argument("[run-flags...]", "after --, further flags of `coxswain run`")
     .option("--once", "exit when each sample has run: with 0 if all succeeded")
     .option("--test <command>", "like --once, then run this shell command with KUBECONFIG and the tools on PATH")
+    .option("--no-pods", "simulate no pods on the local control plane, so that they stay Pending")
     .option("--kubeconfig <path>", "use this cluster in place of a local one; what is installed there stays")
     .option(
       "--tools-dir <path>",

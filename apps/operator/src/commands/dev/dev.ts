@@ -9,6 +9,7 @@ import { listenForStop, untilAborted } from "../../signals.ts";
 import { counted, shellWord } from "../../terminal.ts";
 import type { DevFlags } from "./command.ts";
 import { type DevContext, say } from "./context.ts";
+import { startControlPlane } from "./control-plane.ts";
 import { spawnOperator } from "./operator-process.ts";
 import { rerunSamples, showSamples } from "./samples.ts";
 import { Saves } from "./saves.ts";
@@ -27,8 +28,9 @@ export async function dev(flags: DevFlags, runFlags: string[]): Promise<void> {
 async function develop(flags: DevFlags, runFlags: string[], signal: AbortSignal): Promise<void> {
   const watches = await loadWatches(flags.watchesFile, { env: environmentOf(flags) });
   const { binDir, env: toolsEnv } = await prepareTools(watches, flags, signal);
-  if (!flags.kubeconfig) say("starting a local control plane");
-  await using cluster = flags.kubeconfig ? new Cluster(flags.kubeconfig) : await ControlPlane.start({ binDir, signal });
+  await using cluster = flags.kubeconfig
+    ? new Cluster(flags.kubeconfig)
+    : await startControlPlane(flags, binDir, signal);
   const definitions = await cluster.install(await readDefinitions());
   say(`installed ${counted(definitions.length, "CRD")} on ${cluster.config.cluster.server}`);
   // Started after the CRDs, the garbage collector knows them at once.
