@@ -31,7 +31,9 @@ const files = {
   "trusting.yml": playbook(record("[text, ansible_marker]")),
   "wary.yml": playbook(record("[text, ansible_marker | default('left out')]")),
   "remove.yml": playbook(record("['playbook', step]")),
-  "collections/ansible_collections/demo/ops/roles/up/tasks/main.yml": record("'collection role'"),
+  "collections/ansible_collections/demo/ops/roles/up/tasks/main.yml": record(
+    "[whole.metadata.managedFields[0].operation, lookup('pipe', 'kubectl config view -o jsonpath={..namespace}')]",
+  ),
   "roles/down/tasks/main.yml": record("'finalizer role'"),
 };
 
@@ -63,7 +65,12 @@ describe.concurrent("an ansible-operator project", () => {
       },
       { ...trusting.gvk, playbook: "trusting.yml", markUnsafe: false, options: { engine: "process" } },
       { ...wary.gvk, playbook: "wary.yml", finalizer: finalizer({ playbook: "remove.yml", vars: { step: 1 } }) },
-      { ...packaged.gvk, role: "demo.ops.up", finalizer: finalizer({ role: "down" }) },
+      {
+        ...packaged.gvk,
+        role: "demo.ops.up",
+        vars: { whole: `{{ _${packaged.group.replace(/[.-]/g, "_")}_${packaged.kind.toLowerCase()} }}` },
+        finalizer: finalizer({ role: "down" }),
+      },
     ];
     const collections = `collections:${join(import.meta.dirname, "fixtures/collections")}`;
     operator = await startOperator({
@@ -105,12 +112,14 @@ describe.concurrent("an ansible-operator project", () => {
     expect(recorded("trusting")).toEqual([["evaluated", "set"]]);
   });
 
-  test("runs a collection's role, and finalizes with another role", async ({ expect }) => {
+  test("runs a collection's role with managedFields and no default namespace, and finalizes with another role", async ({
+    expect,
+  }) => {
     await packaged.create("packaged");
     await packaged.reached("packaged");
     await packaged.delete("packaged");
     await packaged.gone("packaged");
-    expect(recorded("packaged")).toEqual(["collection role", "finalizer role"]);
+    expect(recorded("packaged")).toEqual([[expect.stringMatching(/^(Update|Apply)$/), ""], "finalizer role"]);
   });
 
   test("names the failed task with its file and line", async ({ expect }) => {

@@ -88,7 +88,10 @@ describe.concurrent.each(ENGINES)("the %s engine", (engine) => {
     expect(temporary.filter((path) => !path.startsWith(ansible.scratchDir))).toEqual([]);
     expect(statSync(run.artifacts).mode & 0o777).toBe(0o700);
     expect(run.steps).toEqual([{ name: "Show", duration: expect.any(Number), result: "ok" }]);
-    expect(run.lines).toMatchObject([{ message: "Show", output: expect.stringContaining("{{ 6 * 7 }}") }]);
+    expect(run.lines).toMatchObject([
+      { level: "warn", keys: ["spec.text"] },
+      { message: "Show", output: expect.stringContaining("{{ 6 * 7 }}") },
+    ]);
   });
 
   test("takes a resource's own verbosity, and masks what it stores", async ({ expect }) => {

@@ -1,3 +1,4 @@
+import { existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "@coxswain/core/testing";
 import { execaSync } from "execa";
@@ -96,6 +97,25 @@ test("sees edits of module_utils and ansible.cfg", async () => {
   expect((await ansible.run()).result("Module")).toMatchObject({ edition: 2, warm: true });
   ansible.write("ansible.cfg", "[defaults]\nforks = 4\n");
   expect(Number((await ansible.run()).result("Template").msg.forks)).toBe(4);
+});
+
+test("steps aside where the working directory has an ansible.cfg", async () => {
+  const project = join(ansible.folderOf("configured"), "project");
+  mkdirSync(project, { recursive: true });
+  writeFileSync(join(project, "ansible.cfg"), "");
+  expect((await ansible.run({ metadata: { name: "configured" } })).result("Module").warm).toBe(false);
+});
+
+test("takes the ordinary path when the payloads of modules are gone", async () => {
+  await ansible.run();
+  const list = (dir) => readdirSync(dir).map((name) => join(dir, name));
+  const folders = list(ansible.scratchDir)
+    .flatMap(list)
+    .filter((folder) => existsSync(join(folder, "manifest")));
+  for (const folder of folders) renameSync(folder, `${folder}.away`);
+  const { result } = await ansible.run();
+  for (const folder of folders) renameSync(`${folder}.away`, folder);
+  expect(result("Module").warm).toBe(false);
 });
 
 test.for(["server", "moduleServer"])("replaces a dead %s, and lets its runs finish", async (victim) => {

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { type Logger, messageOf } from "@coxswain/core";
 import type { Env } from "../input/environment.ts";
 import { type Content, foldersOf, type Job } from "../input/job.ts";
@@ -38,7 +40,11 @@ export class Engines {
       const rolesPath = content.env.ANSIBLE_ROLES_PATH;
       const env: Env = rolesPath ? { ANSIBLE_ROLES_PATH: rolesPath } : {};
       return {
-        start: async (job) => (await this.#startWarm({ ...job, env: { ...env, ...job.env } })) ?? reference.start(job),
+        start: async (job) => {
+          // An earlier run may have left one, and the warm process has read its settings already.
+          if (existsSync(join(job.project, "ansible.cfg"))) return reference.start(job);
+          return (await this.#startWarm({ ...job, env: { ...env, ...job.env } })) ?? reference.start(job);
+        },
       };
     }
     if (!this.#checked) this.#checked = checkPrograms(this.#setup.env);
