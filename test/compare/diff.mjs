@@ -52,8 +52,13 @@ function findProblems(peer, coxswain) {
   if (coxswain.runs > peer.runs && !bothLoop) problems.push("Coxswain had more runs");
   if (coxswain.end !== "rest" && peer.end === "rest") problems.push("only the peer came to rest");
   if (coxswain.failures > 0 && peer.failures === 0) problems.push("only Coxswain had a run that failed");
+  // Failing alike shows little, and mostly means that the cluster lacks something.
+  if (hasOnlyFailed(peer) && hasOnlyFailed(coxswain)) problems.push("no run succeeded on either operator");
   return problems;
 }
+
+/** A phase that was cut off has a run that is still under way. */
+const hasOnlyFailed = ({ runs, failures, end }) => failures > 0 && failures >= (end === "rest" ? runs : runs - 1);
 
 function diffObjects(peer, coxswain) {
   const names = [...new Set([...peer.keys(), ...coxswain.keys()])].sort();

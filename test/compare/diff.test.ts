@@ -108,6 +108,8 @@ describe("comparing runs", () => {
     ["neither settles", { runs: 6, end: "runs" }, { runs: 7, end: "runs" }, true],
     ["only Coxswain runs out of time", { runs: 2 }, { runs: 1, end: "time" }, false],
     ["only Coxswain fails", { runs: 3 }, { runs: 2, failures: 1 }, false],
+    ["both fail once", { runs: 2, failures: 1 }, { runs: 2, failures: 1 }, true],
+    ["both only fail", { runs: 6, failures: 5, end: "runs" }, { runs: 4, failures: 4 }, false],
   ])("judges %s", (_, peer, coxswain, passes) => {
     expect(hasPassed(compare([peer], [coxswain]))).toBe(passes);
   });

@@ -8,6 +8,7 @@ const DERIVED = /^(Pod|ReplicaSet|ControllerRevision)$/;
 
 export const nameOf = ({ kind, metadata: { namespace, name } }) => `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 
+const versionOf = (object) => object?.metadata.resourceVersion;
 const isDerived = ({ kind, metadata }) =>
   DERIVED.test(kind) && metadata.ownerReferences?.some(({ apiVersion }) => /^(apps|batch)\//.test(apiVersion));
 const isRunning = ({ status }) =>
@@ -37,7 +38,7 @@ export class Mirror {
   /** The objects that are new or changed. One that has gone is given by its name, with `deleted`. */
   async readChanges({ betweenRuns = false } = {}) {
     await this.#followNewKinds();
-    const changed = [...this.#objects].filter(([uid, object]) => this.#beginning.get(uid) !== object);
+    const changed = [...this.#objects].filter(([uid, now]) => versionOf(this.#beginning.get(uid)) !== versionOf(now));
     const objects = changed.map(([uid, object]) =>
       betweenRuns && isRunning(object) ? { ...object, status: this.#statusBetweenRuns.get(uid) } : object,
     );
@@ -63,6 +64,9 @@ export class Mirror {
         if (!verbs.includes("watch") || LEFT_OUT.test(kind) || this.#followed.has(path)) continue;
         this.#followed.add(path);
         const { items, metadata } = await get(path);
+        for (const [uid, known] of this.#objects) {
+          if (known.apiVersion === apiVersion && known.kind === kind) this.#objects.delete(uid);
+        }
         for (const item of items) this.#note("ADDED", { apiVersion, kind, ...item });
         this.#follow(path, metadata.resourceVersion);
       }

@@ -65,7 +65,9 @@ export async function record({ side, project, settings, phases, out, binDir }) {
       before = work;
       recording.phases.push(phase);
       await save();
-      console.error(`${side.name}, ${name}: ${phase.runs} runs in ${phase.seconds} s, ended by ${end}`);
+      console.error(
+        `${side.name}, ${name}: ${phase.runs} runs (${phase.failures} failed) in ${phase.seconds} s, ended by ${end}`,
+      );
     }
   } finally {
     await operator?.stop();

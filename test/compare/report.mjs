@@ -30,7 +30,7 @@ export function formatReport(phases) {
     "| --- | --- | --- | --- | --- |",
     ...phases.map(formatRow),
     "",
-    hasPassed(phases) ? "The same objects and status, in no more runs." : "The operators differ.",
+    hasPassed(phases) ? "The same objects and status, in no more runs." : "The comparison failed.",
   ].join("\n");
 }
 
