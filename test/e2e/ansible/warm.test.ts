@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "@coxswain/core/testing";
 import { execaSync } from "execa";
@@ -106,16 +106,15 @@ test("steps aside where the working directory has an ansible.cfg", async () => {
   expect((await ansible.run({ metadata: { name: "configured" } })).result("Module").warm).toBe(false);
 });
 
-test("takes the ordinary path when the payloads of modules are gone", async () => {
+test("packs a module again when its payload is gone", async () => {
   await ansible.run();
   const list = (dir) => readdirSync(dir).map((name) => join(dir, name));
   const folders = list(ansible.scratchDir)
     .flatMap(list)
     .filter((folder) => existsSync(join(folder, "manifest")));
-  for (const folder of folders) renameSync(folder, `${folder}.away`);
-  const { result } = await ansible.run();
-  for (const folder of folders) renameSync(`${folder}.away`, folder);
-  expect(result("Module").warm).toBe(false);
+  expect(folders).not.toEqual([]);
+  for (const folder of folders) rmSync(folder, { recursive: true });
+  expect((await ansible.run()).result("Module").warm).toBe(true);
 });
 
 test.for(["server", "moduleServer"])("replaces a dead %s, and lets its runs finish", async (victim) => {

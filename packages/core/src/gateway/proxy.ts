@@ -141,7 +141,7 @@ export class GatewayProxy {
 const OTHER_SERVER = new ApiError(
   403,
   "Forbidden",
-  "a run's kubeconfig reaches no other server; give this command a kubeconfig of its own, or KUBECONFIG=/dev/null",
+  "a run's kubeconfig reaches no other server; name another kubeconfig, or /dev/null, in KUBECONFIG and K8S_AUTH_KUBECONFIG",
 );
 
 function tokenIn(header: string | undefined): string | undefined {

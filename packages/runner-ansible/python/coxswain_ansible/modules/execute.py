@@ -31,9 +31,7 @@ def execute(orders: socket.socket, imports: Imports, journal: Journal) -> None:
         request = Request(*marshal.loads(stream.read()))
 
     differing = {name for name, _ in request.env.items() ^ environment.items()}
-    # A cleaner of temporary files may have taken the payload.
-    is_unfit = any(map(imports.preloader.is_sensitive_to, differing)) or not os.path.isdir(request.folder)
-    if is_unfit or not imports.is_compatible_with(request.folder):
+    if any(map(imports.preloader.is_sensitive_to, differing)) or not imports.is_compatible_with(request.folder):
         caller.shutdown(socket.SHUT_RDWR)
         return
     os.chdir(request.cwd)

@@ -109,7 +109,8 @@ class Actions:
     def _get_payload(self, name: str, path: str, build: Callable[[], Any]) -> Payload | None:
         key = compute_key(name, path)
         payload: Payload | None = self._cache.get(key)
-        if payload and are_unchanged(payload.sources):
+        # A cleaner of temporary files may have taken the folder.
+        if payload and os.path.isdir(payload.folder) and are_unchanged(payload.sources):
             return payload
         with contextlib.suppress(OSError):
             if payload := extract_payload(build(), path, self._payloads_dir):
