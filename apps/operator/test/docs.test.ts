@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
+import { formatWayBack, WAYS_BACK } from "@coxswain/watches";
 import { Command } from "commander";
 import { expect, test } from "vitest";
 import { defineDev } from "../src/commands/dev/command.ts";
 import { defineRun } from "../src/commands/run/command.ts";
-import { differencesFor } from "../src/commands/validate/differences.ts";
+import { RULES } from "../src/commands/validate/differences.ts";
+import { WITHOUT_KUBECONFIG } from "../src/commands/validate/other-servers.ts";
 
 const page = (name: string) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), "utf8");
 
@@ -14,10 +16,17 @@ test.each([defineRun, defineDev])("the CLI's page names every flag of %o", (defi
   expect(flags.filter((flag) => !new RegExp(`\`${flag}[\` ]`).test(page("cli")))).toEqual([]);
 });
 
+const rows = [...page("migrating").matchAll(/^\| `([a-z-]+)` +\|.*\|(.*)\|$/gm)].map(([, id, cell]) => [
+  id,
+  cell.trim(),
+]);
+
 test("the migration guide has a row for each difference that validate can report, and no other", () => {
-  const settings = { group: "", reconcilePeriod: 0, watchDependentResources: true, manageStatus: true, selector: {} };
-  const watch = { ...settings, kind: "Secret", runner: { options: { markUnsafe: true } } };
-  const files = [{ text: "rescue:\nkubectl --server localhost:8888\nrequeue_after" }];
-  const rows = [...page("migrating").matchAll(/^\| `([a-z-]+)` +\|/gm)].map(([, id]) => id);
-  expect(differencesFor([{ watch, files }]).map(({ id }) => id)).toEqual(rows);
+  expect(rows.map(([id]) => id)).toEqual(Object.keys(RULES));
+});
+
+test("its ways back are those that validate prints and --compat takes, to the letter", () => {
+  const ways = Object.entries(WAYS_BACK).map(([id, way]) => [id, `\`${formatWayBack(way)}\``]);
+  expect(rows.filter(([, wayBack]) => wayBack)).toEqual(ways);
+  expect(page("migrating")).toContain(`\`${WITHOUT_KUBECONFIG}\``);
 });

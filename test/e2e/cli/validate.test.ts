@@ -28,7 +28,8 @@ describe.concurrent("coxswain validate", () => {
       problems: [],
       watches: [{ kind: "Store", runner: "role" }],
     });
-    expect(report.differences.map(({ id }) => id)).toEqual(["zero-period", "own-writes", "rescue"]);
+    expect(report.differences.map(({ id }) => id)).toEqual(["zero-period", "rescue"]);
+    expect(report.differences[0]).toMatchObject({ kinds: ["Store"], wayBack: "reconcilePeriod: null" });
   });
 
   test("finds faults of watches, roles, handlers and CRDs together", async () => {

@@ -10,8 +10,19 @@ export interface Definition extends Manifest {
   spec: {
     group: string;
     names: { kind: string; plural: string };
-    versions: { name: string; served: boolean; subresources?: { status?: object } }[];
+    versions: {
+      name: string;
+      served: boolean;
+      subresources?: { status?: object };
+      schema?: { openAPIV3Schema?: Schema };
+    }[];
   };
+}
+
+interface Schema {
+  type?: string;
+  properties?: Record<string, Schema | null>;
+  "x-kubernetes-preserve-unknown-fields"?: boolean;
 }
 
 /** The project's CRDs, from operator-sdk's layout or a flat one. */

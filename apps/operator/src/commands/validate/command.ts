@@ -10,8 +10,8 @@ export function defineValidate(program: Command): Command {
     .command("validate")
     .summary("check the project without a cluster")
     .description(
-      "Checks watches.yaml, the YAML of roles and playbooks, handlers, plugins and CRDs, and lists the differences " +
-        "from ansible-operator that touch these watches. Handlers and plugins are imported. Exits with 1 on an error.",
+      "Checks watches.yaml, roles, playbooks, handlers, plugins, CRDs, samples, RBAC and the Deployment, and names the " +
+        "lines that a difference from ansible-operator touches. Handlers and plugins are imported. Exits with 1 on an error.",
     )
     .option("--json", "print { valid, watches, problems, differences } as JSON");
   for (const option of projectFlags()) command.addOption(option);

@@ -1,16 +1,9 @@
 import type { Problem, Watch } from "@coxswain/watches";
-import { type Definition, definitionOf, readDefinitions, readSamples } from "../../project/manifests.ts";
-import { problemAt, problemsIn } from "../../project/problem.ts";
+import { type Definition, definitionOf } from "../../project/manifests.ts";
+import { problemAt } from "../../project/problem.ts";
 
 /** Holds the watches against the CRDs that the project has. A kind of another group may be defined elsewhere. */
-export async function checkDefinitions(watches: Watch[]): Promise<readonly Problem[]> {
-  let definitions: Definition[];
-  try {
-    [definitions] = await Promise.all([readDefinitions(), readSamples()]);
-  } catch (error) {
-    return problemsIn(error);
-  }
-
+export function checkDefinitions(watches: Watch[], definitions: Definition[]): Problem[] {
   return watches.flatMap((watch) => {
     const found = watch.enabled ? findMismatch(watch, definitions) : undefined;
     return found ? problemAt(watches, watch, [found.key], found.problem) : [];

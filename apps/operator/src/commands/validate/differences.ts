@@ -1,5 +1,10 @@
-import type { Watch } from "@coxswain/watches";
-import type { AnsibleFile } from "./ansible-files.ts";
+import { formatWayBack, type Position, type Problem, positionOf, WAYS_BACK, type Watch } from "@coxswain/watches";
+import type { DeployedOperator } from "./deployed.ts";
+import { distinct, type Finding, warningAt } from "./finding.ts";
+import { type AnsibleWatch, objectVariableOf } from "./read/ansible-watch.ts";
+import { argumentsOf, commandsOf, listTasks, stringsOf, type Task } from "./read/tasks.ts";
+import { hasRoomForOneRunOnly } from "./sizing.ts";
+import { findEvaluatedStrings } from "./unsafe-strings.ts";
 
 /** A deliberate difference from ansible-operator. docs/migrating.md has a row for each id. */
 export interface Difference {
@@ -7,85 +12,157 @@ export interface Difference {
   kinds: string[];
   change: string;
   wayBack?: string;
+  /** The lines that it touches. */
+  positions: Position[];
+  /** Whether it is known to break those lines, which then are among the problems too. */
+  breaks: boolean;
 }
 
-interface Rule extends Omit<Difference, "kinds"> {
-  /** `tasks` is the text of the watch's roles and playbooks, without comment lines. */
-  touches(watch: Watch, tasks: string): unknown;
+/** What holds for all watches. */
+export interface Surroundings {
+  compat: boolean;
+  operators: DeployedOperator[];
 }
 
-const RULES: Rule[] = [
-  {
-    id: "unsafe-strings",
+interface Rule {
+  change: string;
+  find(project: AnsibleWatch, surroundings: Surroundings): Finding[];
+}
+
+/** A rescue that calls one of these may be meant to fail, as it then does on both operators. */
+const MAY_FAIL = ["fail", "assert", "include_tasks", "import_tasks", "include_role", "import_role"];
+
+/** A difference is left out for a watch that has a key of its way back, whatever the value: it has been decided. */
+export const RULES: Record<string, Rule> = {
+  "unsafe-strings": {
     change: "Jinja in a resource stays text, and its spec cannot set ansible_* variables.",
-    wayBack: "markUnsafe: false",
-    touches: ({ runner }) => runner.options.markUnsafe,
+    find: findEvaluatedStrings,
   },
-  {
-    id: "proxy-credential",
+  "proxy-credential": {
     change: "The proxy serves only requests with the credential in a run's kubeconfig.",
-    wayBack: "--proxy-allow-anonymous",
-    touches: (_, tasks) => /(?:localhost|127\.0\.0\.1):8888/.test(tasks),
+    find({ tasks }, { operators }) {
+      if (operators.some(({ flags }) => flags.proxyAllowAnonymous)) return [];
+      const harm = "the proxy refuses a request without the credential of the run's kubeconfig";
+      return findText(tasks, /(?:localhost|127\.0\.0\.1):8888\b/).map((finding) => ({ ...finding, harm }));
+    },
   },
-  {
-    id: "zero-period",
-    change: "A reconcilePeriod of 0 means never, not every 10 hours.",
-    wayBack: "leave the key out",
-    touches: ({ reconcilePeriod }) => reconcilePeriod === 0,
+  "zero-period": {
+    change: "A reconcilePeriod of 0 means never, not the 10 hours of --reconcile-period.",
+    find: ({ watch }) => (watch.reconcilePeriod === 0 ? atKey(watch, "reconcilePeriod") : []),
   },
-  {
-    id: "own-writes",
-    change: "A run's own writes, and the rollout of a dependent, start no further run.",
-    wayBack: "rerunOnOwnWrites: true, or a trigger with owned: true",
-    touches: ({ watchDependentResources, rerunOnOwnWrites }) => watchDependentResources && !rerunOnOwnWrites,
+  "own-writes": {
+    change: "A run's own writes start no further run, so a role that ends early after one must use requeue_after.",
+    find: ({ watch, tasks }) => (watch.watchDependentResources ? tasks.filter(endsAfterWrite).map(atTask) : []),
   },
-  {
-    id: "status-changes",
+  "dependent-status": {
+    change: "A dependent starts a run when it becomes ready or fails, but not as its count of replicas rises.",
+    find({ watch, tasks }) {
+      const reports = tasks.filter(({ node }) => argumentsOf(node, "k8s_status"));
+      return watch.watchDependentResources ? findText(reports, /\.(?:ready|available|updated)Replicas\b/) : [];
+    },
+  },
+  "status-changes": {
     change: "For a kind without a generation, a change of the status alone starts no run.",
-    wayBack: "a trigger with paths",
-    touches: ({ group }) => group === "",
+    find: ({ watch, tasks }) => (watch.group === "" ? findText(tasks, ownField(watch, "status")) : []),
   },
-  {
-    id: "owners",
-    change: "What a run creates through server-side apply, kubectl or helm is owned too, and deleted with its owner.",
-    wayBack: 'the annotation coxswain/owned: "false" on the object',
-    touches: (_, tasks) => /server_side_apply|\b(?:kubectl|oc|helm)\b|\bforce: *(?:true|yes)/i.test(tasks),
+  owners: {
+    change: "An object that is applied on the server, or replaced, has an owner too, and is deleted with it.",
+    find: ({ tasks }, { operators }) =>
+      operators.every(({ flags }) => flags.injectOwnerRef) ? tasks.filter(writesWithoutPost).map(atTask) : [],
   },
-  {
-    id: "rescue",
-    change: "A task that is rescued does not fail the run.",
-    touches: (_, tasks) => /^\s*rescue:/m.test(tasks),
+  rescue: {
+    change: "A task that is rescued does not fail the run, so no retry follows.",
+    find: ({ tasks }) =>
+      tasks
+        .map(({ node }) => node.at("rescue"))
+        .filter((rescue) => rescue.exists && !listTasks(rescue).some(({ node }) => argumentsOf(node, ...MAY_FAIL)))
+        .map(({ position }) => ({ position })),
   },
-  {
-    id: "requeue",
+  requeue: {
     change: "After requeue_after the run ends before the next begins, and a finalizer that requeues is kept.",
-    touches: (_, tasks) => tasks.includes("requeue_after"),
+    find: ({ tasks }) => tasks.filter(({ node }) => argumentsOf(node, "requeue_after")).map(atTask),
   },
-  {
-    id: "conditions",
+  conditions: {
     change: "Successful stays true through a resync; only a new generation turns it off.",
-    touches: ({ manageStatus }) => manageStatus,
+    find({ watch, tasks }) {
+      const readers = tasks.filter(({ node }) => stringsOf(node).some(({ text }) => text.includes("Successful")));
+      return watch.manageStatus ? findText(readers, ownField(watch, "status", "conditions")) : [];
+    },
   },
-  {
-    id: "selector",
+  selector: {
     change: "The selector also applies to timers and dependents, and a resource that comes to match it is run.",
-    touches: ({ selector }) => selector,
+    find: ({ watch }) => (watch.selector ? atKey(watch, "selector") : []),
   },
-  {
-    id: "concurrency",
-    change: "Runs at once follow the container's limits, for all kinds together, not the node's CPUs for each.",
-    wayBack: "--max-concurrent-reconciles",
-    touches: ({ maxConcurrentReconciles }) => !maxConcurrentReconciles,
+  concurrency: {
+    change:
+      "This limit has room for one run at a time, for all kinds together; each kind had one for each CPU of the node.",
+    find: ({ watch }, { operators }) =>
+      operators
+        .filter(({ flags }) => !watch.maxConcurrentReconciles && !flags.maxConcurrentReconciles)
+        .filter(hasRoomForOneRunOnly)
+        .map(({ memoryLimit }) => ({ position: memoryLimit.position })),
   },
-];
+};
 
-export function differencesFor(watches: { watch: Watch; files: AnsibleFile[] }[]): Difference[] {
-  const projects = watches.map(({ watch, files }) => ({
-    watch,
-    tasks: files.map(({ text }) => text.replace(/^[ \t]*#.*$/gm, "")).join("\n"),
-  }));
-  return RULES.flatMap(({ touches, ...difference }) => {
-    const kinds = projects.filter(({ watch, tasks }) => touches(watch, tasks)).map(({ watch }) => watch.kind);
-    return kinds.length > 0 ? { ...difference, kinds } : [];
-  });
+/** The differences that a line of the project shows to touch it, and a warning for each line that will break. */
+export function findDifferences(projects: AnsibleWatch[], surroundings: Surroundings) {
+  const differences: Difference[] = [];
+  const problems: Problem[] = [];
+  for (const [id, { change, find }] of Object.entries(RULES)) {
+    const way = WAYS_BACK[id];
+    if (way && surroundings.compat) continue;
+    const keys = way?.replaces === undefined ? Object.keys(way?.keys ?? {}) : [];
+    const touched = projects
+      .filter(({ watch }) => !keys.some((key) => isWritten(watch, key)))
+      .map((project) => ({ kind: project.watch.kind, findings: find(project, surroundings) }))
+      .filter(({ findings }) => findings.length > 0);
+    if (touched.length === 0) continue;
+
+    const wayBack = way && formatWayBack(way);
+    const kinds = distinct(touched.map(({ kind }) => kind));
+    const findings = distinct(touched.flatMap(({ findings }) => findings));
+    const hint = `way back, ${way?.flag ? "as a flag of run" : "in the watch"}: ${wayBack}`;
+    const warnings = findings.flatMap(({ position, harm }) => (harm ? warningAt(position, harm, hint) : []));
+    const positions = distinct(findings.flatMap(({ position }) => position ?? []));
+    differences.push({ id, kinds, change, wayBack, positions, breaks: warnings.length > 0 });
+    problems.push(...warnings);
+  }
+  return { differences, problems };
 }
+
+/** The position of a key that is missing is that of its watch. */
+function isWritten(watch: Watch, key: string): boolean {
+  return JSON.stringify(positionOf(watch, [key])) !== JSON.stringify(positionOf(watch, []));
+}
+
+function endsAfterWrite({ node, previous }: Task): boolean {
+  if (!/^end_(?:play|host)$/.test(argumentsOf(node, "meta")?.text ?? "") || !previous) return false;
+  const result = previous.at("register").text;
+  const conditions = node.at("when").strings.map(({ text }) => text);
+  const dependsOnWrite = conditions.some((text) => result && text.includes(result) && text.includes("changed"));
+  return dependsOnWrite && argumentsOf(previous, "k8s", "k8s_scale", "k8s_json_patch") !== undefined;
+}
+
+function writesWithoutPost({ node }: Task): boolean {
+  const args = argumentsOf(node, "k8s");
+  if (!args)
+    return commandsOf(node).some(
+      (line) => /\b(?:kubectl|oc)\b/.test(line) && /\s(?:--server-side|replace\s)/.test(line),
+    );
+  return args.at("state").text !== "absent" && (args.at("server_side_apply").exists || args.at("force").value === true);
+}
+
+/** Matches a field of the whole resource, written with dots or with brackets. */
+function ownField(watch: Watch, ...path: string[]): RegExp {
+  return new RegExp(`\\b${objectVariableOf(watch)}${path.map((key) => `(?:\\.${key}\\b|\\[.${key}.\\])`).join("")}`);
+}
+
+function findText(tasks: Task[], pattern: RegExp): Finding[] {
+  return tasks
+    .flatMap(({ node }) => stringsOf(node))
+    .filter(({ text }) => pattern.test(text))
+    .map(({ position }) => ({ position }));
+}
+
+const atTask = ({ node }: Task): Finding => ({ position: node.position });
+const atKey = (watch: Watch, key: string): Finding[] => [{ position: positionOf(watch, [key]) }];

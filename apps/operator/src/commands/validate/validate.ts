@@ -1,73 +1,82 @@
 import { typeOf } from "@coxswain/core/objects";
 import { loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
 import { environmentOf, usesAnsible } from "../../project/load.ts";
-import { counted, type Paint, paintFor, renderProblem } from "../../terminal.ts";
-import { checkSyntax, readAnsibleFiles } from "./ansible-files.ts";
+import { readDefinitions, readSamples } from "../../project/manifests.ts";
+import { problemsIn } from "../../project/problem.ts";
+import { paintFor } from "../../terminal.ts";
 import type { ValidateFlags } from "./command.ts";
 import { checkDefinitions } from "./definitions.ts";
-import { type Difference, differencesFor } from "./differences.ts";
+import { parseDeployment } from "./deployed.ts";
+import { findDifferences } from "./differences.ts";
+import { distinct } from "./finding.ts";
+import { checkOtherServers } from "./other-servers.ts";
+import { checkPermissions } from "./permissions.ts";
+import { AnsibleFiles } from "./read/ansible-files.ts";
+import { type AnsibleWatch, readAnsibleWatch } from "./read/ansible-watch.ts";
+import { findDeployments } from "./read/deployment.ts";
+import { readManifestFiles } from "./read/manifests.ts";
+import { findRules } from "./read/roles.ts";
+import { type Report, renderReport } from "./report.ts";
 import { checkEachRunner } from "./runners.ts";
-
-interface Findings {
-  watches: Watch[];
-  problems: Problem[];
-  differences: Difference[];
-}
+import { checkSizing } from "./sizing.ts";
 
 export async function validate(flags: ValidateFlags): Promise<void> {
-  const findings = await examine(flags);
-  const valid = findings.problems.every(({ severity }) => severity !== "error");
-  const watches = findings.watches.map((watch) => {
+  const report = await examine(flags);
+  const valid = report.problems.every(({ severity }) => severity !== "error");
+  const watches = report.watches.map((watch) => {
     const { enabled, runner } = watch;
     return { ...typeOf(watch), enabled, runner: runner.name ?? runner.key };
   });
   console.log(
-    flags.json ? JSON.stringify({ valid, ...findings, watches }, null, 2) : render(findings, paintFor(process.stdout)),
+    flags.json
+      ? JSON.stringify({ valid, ...report, watches }, null, 2)
+      : renderReport(report, paintFor(process.stdout)),
   );
   if (!valid) process.exitCode = 1;
 }
 
-async function examine(flags: ValidateFlags): Promise<Findings> {
-  const env = environmentOf(flags);
+/** Checks the project in the working directory. */
+export async function examine(flags: ValidateFlags): Promise<Report> {
+  const manifests = await readManifestFiles();
+  const operators = (await findDeployments(manifests)).map(parseDeployment);
+  const compat = flags.compat ?? operators.some((operator) => operator.flags.compat);
   const problems: Problem[] = [];
-  const onWarning = (warning: Problem) => problems.push(warning);
-  const watches = await loadWatches(flags.watchesFile, { env, strict: true, onWarning }).catch((error) => {
-    if (!(error instanceof WatchesError)) throw error;
-    problems.push(...error.problems);
-    // When only keys are unknown, the rest can still be checked.
-    return loadWatches(flags.watchesFile, { env }).catch(() => []);
+  const allWatches = await loadStrictly({ ...flags, compat }, problems);
+  const watches = allWatches.filter(({ enabled }) => enabled);
+  const [definitions = []] = await Promise.all([readDefinitions(), readSamples()]).catch((error) => {
+    problems.push(...problemsIn(error));
+    return [];
   });
 
-  const ansible = await Promise.all(
-    watches
-      .filter((watch) => watch.enabled && usesAnsible(watch))
-      .map(async (watch) => ({ watch, files: await readAnsibleFiles(watch) })),
-  );
-  problems.push(
-    ...checkSyntax(ansible.flatMap(({ files }) => files)),
-    ...(await checkEachRunner(watches, flags)),
-    ...(await checkDefinitions(watches)),
-  );
-  return { watches, problems, differences: differencesFor(ansible) };
+  const ansibleFiles = new AnsibleFiles(environmentOf(flags));
+  const ansible: AnsibleWatch[] = [];
+  for (const watch of watches.filter(usesAnsible)) {
+    ansible.push(await readAnsibleWatch(watch, { ansibleFiles, manifests, definitions }));
+  }
+  const tasks = [...new Set(ansible.flatMap((each) => each.tasks))];
+  const { differences, problems: breakages } = findDifferences(ansible, { compat, operators });
+  const ofDeployments = operators.flatMap((operator) => {
+    const rules = findRules(operator, manifests);
+    const lacking = rules ? checkPermissions(operator, rules, { watches, definitions, tasks }) : [];
+    return [...operator.problems, ...checkSizing(operator, watches), ...lacking];
+  });
+
+  const ofProject = [
+    ...ansibleFiles.problems,
+    ...(await checkEachRunner(allWatches, flags)),
+    ...checkDefinitions(allWatches, definitions),
+  ];
+  const all = [...problems, ...ofProject, ...breakages, ...checkOtherServers(tasks), ...ofDeployments];
+  return { watches: allWatches, problems: distinct(all), differences };
 }
 
-function render({ watches, problems, differences }: Findings, paint: Paint): string {
-  const errors = problems.filter(({ severity }) => severity === "error").length;
-  const counts = `${counted(errors, "error")}, ${counted(problems.length - errors, "warning")}`;
-  const differenceLines = differences.flatMap(({ kinds, change, wayBack }) => [
-    `  ${paint("cyan", kinds.join(", "))}: ${change}`,
-    ...(wayBack ? [paint("dim", `    way back: ${wayBack}`)] : []),
-  ]);
-  const paragraphs = [
-    problems.map(renderProblem),
-    differences.length > 0
-      ? [paint("bold", "If you come from ansible-operator, this differs:"), ...differenceLines]
-      : [],
-    [
-      errors > 0
-        ? paint("red", `Not valid: ${counts}.`)
-        : paint("green", `Valid: ${watches.length} watched, ${counts}.`),
-    ],
-  ];
-  return paragraphs.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n");
+async function loadStrictly(flags: ValidateFlags, problems: Problem[]): Promise<Watch[]> {
+  const options = { env: environmentOf(flags), compat: flags.compat };
+  const onWarning = (warning: Problem) => problems.push(warning);
+  return loadWatches(flags.watchesFile, { ...options, strict: true, onWarning }).catch((error) => {
+    if (!(error instanceof WatchesError)) throw error;
+    problems.push(...error.problems);
+    // If `run` would let those pass, the rest can still be checked.
+    return loadWatches(flags.watchesFile, options).catch(() => []);
+  });
 }

@@ -1,0 +1,145 @@
+import { existsSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, relative, resolve } from "node:path";
+import type { AnsibleOptions, Environment, Problem, Watch } from "@coxswain/watches";
+import { problemsIn } from "../../../project/problem.ts";
+import { argumentsOf, listTasks, type Task } from "./tasks.ts";
+import { listYamlFiles, parseNodes, readText, type YamlNode } from "./yaml-node.ts";
+
+// Only these hold YAML that Ansible reads as such; a template may have any name.
+const ROLE_FOLDERS = ["tasks", "handlers", "defaults", "vars", "meta"];
+
+export interface AnsibleFile {
+  /** The folder of its role that it is in, such as `defaults`. */
+  folder?: string;
+  documents: YamlNode[];
+  tasks: Task[];
+}
+
+/** Finds the YAML that a watch may run, by following roles and includes. Each file is parsed once for all watches. */
+export class AnsibleFiles {
+  /** Warnings only: Ansible's parser takes a few things that the YAML standard does not. */
+  readonly problems: Problem[] = [];
+  readonly #files = new Map<string, AnsibleFile>();
+
+  constructor(private readonly env: Environment) {}
+
+  async collect({ runner }: Watch): Promise<AnsibleFile[]> {
+    const options = runner.options as AnsibleOptions;
+    const entries = [options, options.finalizer ?? {}];
+    const playbooks = entries.flatMap(({ playbook }) => playbook ?? []);
+    const besidePlaybooks = playbooks.map((playbook) => join(dirname(playbook), "roles"));
+    const roleFolders = [...besidePlaybooks, ...splitPaths(this.env.ANSIBLE_ROLES_PATH), resolve("roles")];
+    const found = new Map<string, AnsibleFile>();
+    const seenRoles = new Set<string>();
+
+    const addFile = async (path: string, role?: string, folder?: string): Promise<void> => {
+      if (found.has(path)) return;
+      const file = await this.#read(path, folder);
+      found.set(path, file);
+      for (const name of includedFilesOf(file)) {
+        for (const included of expand(dirname(path), name)) await addFile(included, role);
+      }
+      const folders = role ? [...roleFolders, dirname(role)] : roleFolders;
+      for (const name of usedRolesOf(file)) {
+        for (const used of this.#findRoles(name, folders)) await addRole(used);
+      }
+    };
+    const addRole = async (role: string): Promise<void> => {
+      if (seenRoles.has(role)) return;
+      seenRoles.add(role);
+      for (const folder of ROLE_FOLDERS) {
+        for (const path of await listYamlFiles(join(role, folder))) await addFile(path, role, folder);
+      }
+    };
+
+    for (const playbook of playbooks) await addFile(playbook);
+    for (const role of entries.flatMap(({ role }) => role ?? [])) await addRole(role);
+    return [...found.values()];
+  }
+
+  async #read(path: string, folder: string | undefined): Promise<AnsibleFile> {
+    const known = this.#files.get(path);
+    if (known) return known;
+    const text = await readText(path);
+    const documents = folder === "tasks" && isTemplate(text) ? [] : this.#parse(text, relative(".", path));
+    const file = { folder, documents, tasks: documents.flatMap((document) => listTasks(document)) };
+    this.#files.set(path, file);
+    return file;
+  }
+
+  #parse(text: string, file: string): YamlNode[] {
+    try {
+      return parseNodes(text, file);
+    } catch (error) {
+      const hint = "ansible-playbook --syntax-check has the last word";
+      for (const { message, position } of problemsIn(error).slice(0, 1)) {
+        this.problems.push({ severity: "warning", message: `not valid YAML: ${message}`, hint, path: [], position });
+      }
+      return [];
+    }
+  }
+
+  #findRoles(name: string, folders: string[]): string[] {
+    const [namespace, collection, ...rest] = name.split(".");
+    const usual = [join(homedir(), ".ansible/collections"), "/usr/share/ansible/collections"].join(delimiter);
+    const collections = rest.length > 0 ? splitPaths(this.env.ANSIBLE_COLLECTIONS_PATH || usual) : [];
+    const inCollection = ["ansible_collections", namespace, collection, "roles", ...rest].join("/");
+    return [
+      ...collections.flatMap((folder) => expand(folder, inCollection)),
+      ...folders.flatMap((folder) => expand(folder, name)),
+    ];
+  }
+}
+
+/** Some roles keep templates of objects among their tasks. Those do not begin as a list does. */
+function isTemplate(text: string): boolean {
+  const [firstLine = ""] = /^[ \t]*(?!---|#)\S.*/m.exec(text) ?? [];
+  return /\{[{%]/.test(text) && !/^[-[]/.test(firstLine.trim());
+}
+
+function usedRolesOf({ documents, tasks }: AnsibleFile): string[] {
+  const lists = [...documents.map((meta) => meta.at("dependencies")), ...tasks.map(({ node }) => node.at("roles"))];
+  const included = tasks.flatMap(({ node }) => argumentsOf(node, "include_role", "import_role")?.at("name") ?? []);
+  const listed = lists.flatMap(({ items }) => items).flatMap((item) => [item, item.at("role"), item.at("name")]);
+  return patternsOf([...listed, ...included]);
+}
+
+function includedFilesOf({ tasks }: AnsibleFile): string[] {
+  const included = tasks.flatMap(
+    ({ node }) => argumentsOf(node, "include_tasks", "import_tasks", "import_playbook") ?? [],
+  );
+  return patternsOf(included.flatMap((args) => [args, args.at("file")])).filter((name) => /\.ya?ml$/.test(name));
+}
+
+/** A template in a name may stand for anything, and becomes a `*`. */
+function patternsOf(names: YamlNode[]): string[] {
+  return [...new Set(names.map(({ text }) => text.trim().replace(/\{\{[^{}]*\}\}/g, "*")))].filter(Boolean);
+}
+
+/** The paths that exist. A part of `pattern` that has a `*` matches each name with the same beginning and end. */
+function expand(folder: string, pattern: string): string[] {
+  let paths = [pattern.startsWith("/") ? "/" : folder];
+  for (const part of pattern.split("/")) {
+    const [start = "", ...others] = part.split("*");
+    const matches = (name: string) => name.startsWith(start) && name.endsWith(others.at(-1) ?? "");
+    const namesIn = (parent: string) => (others.length > 0 ? listNames(parent).filter(matches) : [part]);
+    paths = paths.flatMap((parent) => namesIn(parent).map((name) => join(parent, name))).filter(existsSync);
+  }
+  return paths;
+}
+
+function listNames(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}
+
+function splitPaths(list = ""): string[] {
+  return list
+    .split(delimiter)
+    .filter(Boolean)
+    .map((path) => resolve(path));
+}

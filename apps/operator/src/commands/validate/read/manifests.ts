@@ -1,0 +1,39 @@
+import { sep } from "node:path";
+import { listYamlFiles, parseNodes, readText, type YamlNode } from "./yaml-node.ts";
+
+const FOLDERS = ["config", "deploy", "samples"];
+/** These are variants for tests, and what a bundle is made from. */
+const LEFT_OUT = ["config/testing", "config/manifests", "config/scorecard"].map((path) => path.replace("/", sep) + sep);
+const BUNDLE = "bundle/manifests";
+
+export interface ManifestFiles {
+  /** The objects of these kinds at the top of the project, and in the folders that operator-sdk has used. */
+  find(...kinds: string[]): YamlNode[];
+}
+
+/** Most of the text is CRDs, so a file is parsed only when a kind that it names is asked for. */
+export async function readManifestFiles(): Promise<ManifestFiles> {
+  const lists = [listYamlFiles(".", { recursive: false }), ...[...FOLDERS, BUNDLE].map((path) => listYamlFiles(path))];
+  const paths = (await Promise.all(lists)).flat().filter((path) => !LEFT_OUT.some((start) => path.startsWith(start)));
+  const files: { path: string; text: string; objects?: YamlNode[] }[] = [];
+  for (const path of paths) files.push({ path, text: await readText(path) });
+
+  return {
+    find(...kinds) {
+      const namesKind = new RegExp(`\\bkind["']?\\s*:\\s*["']?(?:${kinds.join("|")})\\b`);
+      return files
+        .filter(({ text }) => namesKind.test(text))
+        .flatMap((file) => (file.objects ??= parseObjects(file.text, file.path)))
+        .filter((object) => kinds.includes(object.at("kind").text));
+    },
+  };
+}
+
+/** Nothing for a file that does not parse, since these folders also hold templates. */
+export function parseObjects(text: string, path: string): YamlNode[] {
+  try {
+    return parseNodes(text, path).flatMap((node) => (node.at("kind").text === "List" ? node.at("items").items : node));
+  } catch {
+    return [];
+  }
+}

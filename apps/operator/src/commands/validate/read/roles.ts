@@ -1,0 +1,40 @@
+import type { OperatorDeployment } from "./deployment.ts";
+import type { ManifestFiles } from "./manifests.ts";
+import type { YamlNode } from "./yaml-node.ts";
+
+/** A rule of RBAC that the operator's account has. */
+export interface BoundRule {
+  node: YamlNode;
+  isClusterWide: boolean;
+}
+
+/** Undefined if the project does not show them all: it binds no role to the account, or one that is made elsewhere. */
+export function findRules({ account, install }: OperatorDeployment, manifests: ManifestFiles): BoundRule[] | undefined {
+  if (install) {
+    // OLM grants both lists wherever it has the operator watch.
+    const own = ["clusterPermissions", "permissions"]
+      .flatMap((key) => install.at(key).items)
+      .filter((entry) => entry.at("serviceAccountName").text === account);
+    return own.length > 0 ? own.flatMap((entry) => rulesOf(entry, true)) : undefined;
+  }
+
+  const isAccount = (subject: YamlNode) =>
+    subject.at("kind").text === "ServiceAccount" && subject.at("name").text === account;
+  const bindings = manifests
+    .find("RoleBinding", "ClusterRoleBinding")
+    .filter((each) => each.at("subjects").items.some(isAccount));
+  const allRoles = manifests.find("Role", "ClusterRole");
+  const rules: BoundRule[] = [];
+  for (const binding of bindings) {
+    const { text: kind } = binding.at("roleRef", "kind");
+    const { text: name } = binding.at("roleRef", "name");
+    const roles = allRoles.filter((role) => role.at("kind").text === kind && role.at("metadata", "name").text === name);
+    if (roles.length === 0 || roles.some((role) => role.at("aggregationRule").exists)) return undefined;
+    rules.push(...roles.flatMap((role) => rulesOf(role, binding.at("kind").text === "ClusterRoleBinding")));
+  }
+  return bindings.length > 0 ? rules : undefined;
+}
+
+function rulesOf(role: YamlNode, isClusterWide: boolean): BoundRule[] {
+  return role.at("rules").items.map((node) => ({ node, isClusterWide }));
+}

@@ -1,0 +1,40 @@
+import type { Problem, Watch } from "@coxswain/watches";
+import { counted, type Paint, printable, renderProblem } from "../../terminal.ts";
+import type { Difference } from "./differences.ts";
+
+const MOST_PLACES = 3;
+
+export interface Report {
+  watches: Watch[];
+  problems: Problem[];
+  differences: Difference[];
+}
+
+export function renderReport({ watches, problems, differences }: Report, paint: Paint): string {
+  const errors = problems.filter(({ severity }) => severity === "error").length;
+  const counts = `${counted(errors, "error")}, ${counted(problems.length - errors, "warning")}`;
+  // The others have been told as warnings.
+  const notes = differences
+    .filter(({ breaks }) => !breaks)
+    .flatMap((difference) => renderDifference(difference, paint));
+  const paragraphs = [
+    problems.map(renderProblem),
+    notes.length > 0 ? [paint("bold", "If you come from ansible-operator, this differs:"), ...notes] : [],
+    [
+      errors > 0
+        ? paint("red", `Not valid: ${counts}.`)
+        : paint("green", `Valid: ${watches.length} watched, ${counts}.`),
+    ],
+  ];
+  return paragraphs.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n");
+}
+
+function renderDifference({ kinds, change, wayBack, positions }: Difference, paint: Paint): string[] {
+  const more = positions.length - MOST_PLACES;
+  return [
+    `  ${paint("cyan", kinds.join(", "))}: ${change}`,
+    ...positions.slice(0, MOST_PLACES).map(({ file, line }) => `    ${printable(file)}:${line}`),
+    ...(more > 0 ? [`    and ${more} more, which --json lists`] : []),
+    ...(wayBack ? [paint("dim", `    way back: ${wayBack}`)] : []),
+  ];
+}

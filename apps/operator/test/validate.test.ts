@@ -1,0 +1,312 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { stringify } from "yaml";
+import { renderReport } from "../src/commands/validate/report.ts";
+import { examine } from "../src/commands/validate/validate.ts";
+import { plain } from "../src/terminal.ts";
+
+const STORE = { group: "shop.example.com", version: "v1", kind: "Store", role: "store" };
+const TASKS = "roles/store/tasks/main.yml";
+const MANAGER = "config/manager/manager.yaml";
+
+/** Validates a project with these files. What is no text is written as YAML. */
+async function validate(files: Record<string, unknown>, flags = {}) {
+  const [before, cwd] = [process.cwd(), mkdtempSync(join(tmpdir(), "validate-"))];
+  for (const [name, content] of Object.entries({ "watches.yaml": [STORE], [TASKS]: [], ...files })) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
+    writeFileSync(join(cwd, name), typeof content === "string" ? content : stringify(content));
+  }
+  process.chdir(cwd);
+  try {
+    const report = await examine({ watchesFile: "watches.yaml", ...flags });
+    return {
+      text: renderReport(report, plain),
+      problems: report.problems.map(
+        ({ position, message, hint }) => `${position.file}:${position.line} ${message} (${hint})`,
+      ),
+      differences: report.differences.flatMap(({ id, positions }) =>
+        positions.map(({ file, line }) => `${id} ${file}:${line}`),
+      ),
+    };
+  } finally {
+    process.chdir(before);
+    rmSync(cwd, { recursive: true });
+  }
+}
+
+const sample = (spec: object) => ({ apiVersion: "shop.example.com/v1", kind: "Store", metadata: { name: "a" }, spec });
+
+function definition(spec: object) {
+  const version = { name: "v1", served: true, subresources: { status: {} } };
+  const versions = [{ ...version, schema: { openAPIV3Schema: { properties: { spec } } } }];
+  const names = { kind: "Store", plural: "stores" };
+  return {
+    apiVersion: "v1",
+    kind: "CustomResourceDefinition",
+    metadata: {},
+    spec: { group: STORE.group, names, versions },
+  };
+}
+
+function deployment({ args = [], memory = "1Gi", env = [], pod = {} } = {}) {
+  const manager = {
+    name: "manager",
+    resources: { limits: { memory } },
+    env: [{ name: "ANSIBLE_GATHERING" }, ...env],
+    args,
+  };
+  const containers = [{ name: "sidecar", args: ["--upstream"], resources: { limits: { memory: "1Mi" } } }, manager];
+  const spec = { terminationGracePeriodSeconds: 60, serviceAccountName: "operator", containers, ...pod };
+  return { kind: "Deployment", metadata: { name: "operator" }, spec: { selector: {}, template: { spec } } };
+}
+
+const rule = (group: string, resource: string, verbs: string) => ({
+  apiGroups: [group],
+  resources: resource.split(" "),
+  verbs: verbs.split(" "),
+});
+const OWN = rule(STORE.group, "stores stores/status", "get list watch update");
+const EVENTS = rule("", "events", "create patch");
+
+function bound(kind: "Role" | "ClusterRole", rules: object[]) {
+  const subjects = [{ kind: "ServiceAccount", name: "operator" }];
+  return {
+    [`config/rbac/${kind}.yaml`]: { kind, metadata: { name: "a" }, rules },
+    [`config/rbac/${kind}Binding.yaml`]: { kind: `${kind}Binding`, subjects, roleRef: { kind, name: "a" } },
+  };
+}
+
+test("prints nothing about a project that nothing touches", async () => {
+  const { text } = await validate({
+    [TASKS]: [
+      { name: "No kubectl --server at localhost:8888", k8s: { kind: "Pod", name: "a", state: "absent", force: true } },
+      { debug: { msg: "kubectl apply --server-side" }, when: "tier == 'large'" },
+      { block: [], rescue: [{ "ansible.builtin.fail": {} }] },
+      { block: [], rescue: [{ import_tasks: "{{ common }}/rescue.yml" }] },
+    ],
+    "roles/store/tasks/objects.yml": "---\nkind: Pod\nname: {{ name }}\n",
+    "config/samples/store.yaml": sample({ json: '{"a":{"b":1}}' }),
+    "deploy/template.yaml": "kind: Deployment\nname: {{ name }}",
+    [MANAGER]: deployment(),
+    ...bound("ClusterRole", [OWN, EVENTS]),
+  });
+  expect(text).toBe("Valid: 1 watched, 0 errors, 0 warnings.");
+});
+
+describe("strings of a resource", () => {
+  const jinja = { "config/samples/a.yaml": sample({ hosts: ["a", "{{ domain }}"], ansibleHost: "b" }) };
+
+  test("Jinja and Ansible's variables in a sample are warnings, with the way back", async () => {
+    expect((await validate(jinja)).problems).toEqual([
+      "config/samples/a.yaml:8 the Jinja in spec.hosts[1] stays text (way back, in the watch: markUnsafe: false)",
+      expect.stringMatching(/^config\/samples\/a.yaml:9 spec.ansibleHost is left out/),
+    ]);
+  });
+
+  test.each([
+    [{ "watches.yaml": [{ ...STORE, markUnsafe: false }] }, {}],
+    [{ "watches.yaml": [{ ...STORE, MarkUnsafe: true }] }, {}],
+    [{}, { compat: true }],
+    [{ [MANAGER]: deployment({ args: ["--compat"] }) }, {}],
+    [{ [MANAGER]: deployment({ env: [{ name: "COXSWAIN_COMPAT", value: "true" }] }) }, {}],
+  ])("unless that has been decided %#", async (files, flags) => {
+    expect(await validate({ ...jinja, ...files }, flags)).toMatchObject({ problems: [], differences: [] });
+  });
+
+  const properties = { storeTier: { type: "string" }, size: { type: "integer" } };
+  test.each([
+    ["'{{ store_tier }}' == 'large'", false, true],
+    ["'{{ label | upper }}' == 'A'", false, true],
+    ["{{ _shop_example_com_store.spec.a == 'b' }}", false, true],
+    ["{{ size }} > 1", true, false],
+    ["'{{ colour }}' == 'red'", false, false],
+    ["'{{ colour }}' == 'red'", true, true],
+    ["'{{ unheard_of }}' == 'a'", true, true],
+    ["{{ found.store_tier | default('store_tier', boolean=true) is defined }}", true, false],
+    ["'{{ item }}' == '{{ fixed }}'", true, false],
+  ])("the condition %s, with an open spec: %s, is a warning: %s", async (when, isOpen, warns) => {
+    const { problems } = await validate({
+      "crd.yaml": definition({ properties, "x-kubernetes-preserve-unknown-fields": isOpen }),
+      "roles/store/defaults/main.yml": { colour: "red" },
+      "roles/store/vars/main.yml": { label: "{{ store_tier }}-{{ label }}", fixed: "a" },
+      [TASKS]: [{ block: [{ register: "found", when: ["true", when] }] }],
+    });
+    expect(problems).toEqual(
+      warns ? [expect.stringMatching(/^roles\/store\/tasks\/main.yml:5 this condition fails/)] : [],
+    );
+  });
+});
+
+test.each([
+  [{ command: "kubectl --server={{ url | trim }} get pods" }, "kubectl"],
+  [{ "ansible.builtin.shell": { cmd: "set -e\n/bin/oc get pods \\\n -s https://b" } }, "oc"],
+  [{ command: { argv: ["oc", "login", "https://b"] } }, "oc"],
+  [{ command: "helm list --kube-apiserver https://b" }, "helm"],
+  [{ "kubernetes.core.helm": { host: "https://b" } }, "helm"],
+  [{ "kubernetes.core.helm": { host: "https://b", kubeconfig: "/b" } }],
+  [{ "kubernetes.core.k8s_info": { host: "https://b" } }],
+  [{ command: "kubectl --server=https://b --kubeconfig=/dev/null get pods" }],
+  [{ block: [{ command: "kubectl --server=https://b get pods" }], environment: { KUBECONFIG: "/b" } }],
+  [{ shell: "kubectl get pods | tr -s ' '" }],
+  [{ command: "kubectl exec a -- curl -s https://b" }],
+  [{ command: "kubectl get all -l a=b --server-print=false" }],
+  [{ command: "helm template . -s a.yaml" }],
+])("another server: %j", async (task, client?: string) => {
+  const { problems } = await validate({ [TASKS]: [{ ping: null }, task] });
+  expect(problems).toEqual(client ? [expect.stringContaining(`${TASKS}:2 ${client} cannot reach another server`)] : []);
+});
+
+test.each([
+  ["proxy-credential", 2, [{ uri: { url: "http://localhost:8888/api" } }]],
+  [
+    "own-writes",
+    3,
+    [
+      { k8s: {}, register: "made" },
+      { meta: "end_play", when: "made is changed" },
+    ],
+  ],
+  ["dependent-status", 3, [{ k8s_status: { status: { ready: "{{ found.status.readyReplicas }}" } } }]],
+  ["owners", 1, [{ k8s: { server_side_apply: { field_manager: "a" } } }]],
+  ["owners", 1, [{ k8s: { force: true } }]],
+  ["owners", 1, [{ command: "kubectl apply --server-side -f a.yaml" }]],
+  ["rescue", 2, [{ block: [], rescue: [{ debug: {} }] }]],
+  ["requeue", 1, [{ "operator_sdk.util.requeue_after": { time: "1m" } }]],
+  ["conditions", 1, [{ when: "'Successful' in _shop_example_com_store['status'].conditions | map(attribute='type')" }]],
+])("names the task that %s touches %#", async (id, line, tasks) => {
+  expect((await validate({ [TASKS]: tasks })).differences).toEqual([`${id} ${TASKS}:${line}`]);
+});
+
+test("prints a difference with its kinds, lines and way back", async () => {
+  const { text } = await validate({
+    "watches.yaml": [{ version: "v1", kind: "Namespace", role: "store", selector: { matchLabels: { a: "b" } } }],
+    [TASKS]: Array.from({ length: 5 }, () => ({ when: "__namespace.status.phase == 'Active'" })),
+  });
+  expect(text).toBe(`If you come from ansible-operator, this differs:
+  Namespace: For a kind without a generation, a change of the status alone starts no run.
+    ${TASKS}:1
+    ${TASKS}:2
+    ${TASKS}:3
+    and 2 more, which --json lists
+    way back: watchStatusChanges: true
+  Namespace: The selector also applies to timers and dependents, and a resource that comes to match it is run.
+    watches.yaml:4
+
+Valid: 1 watched, 0 errors, 0 warnings.`);
+});
+
+test("follows includes, templated names and collections, and leaves out the roles that no watch uses", async () => {
+  const requeue = [{ requeue_after: {} }];
+  const inCollection = "c/ansible_collections/shop/tools/roles/web/nginx/tasks/main.yml";
+  const reached = ["more.yml", "roles/v1/deploy/tasks/main.yml", inCollection, "roles/base/tasks/main.yml"];
+  const tasks = [{ include_tasks: "more.yml" }, { include_role: { name: "{{ version }}/deploy" } }];
+  const files = {
+    "watches.yaml": [{ ...STORE, role: undefined, playbook: "play.yml" }],
+    "play.yml": [{ roles: [{ role: "shop.tools.web.nginx" }, "store"], tasks }],
+    "roles/store/meta/main.yml": { dependencies: ["base", "store"] },
+    ...Object.fromEntries([...reached, "roles/unused/tasks/main.yml"].map((file) => [file, requeue])),
+  };
+  const { differences } = await validate(files, { ansibleCollectionsPath: "c" });
+  expect(differences.sort()).toEqual(reached.map((file) => `requeue ${file}:1`).sort());
+});
+
+describe("the Deployment", () => {
+  test.each([
+    [{ memory: "256Mi" }, /:20 a memory limit of 256Mi is too small for the operator and 1 playbook .*350Mi/],
+    [{ memory: "360M" }, /:20 a memory limit of 360M /],
+    [{ args: ["--max-concurrent-reconciles", "8"] }, /:20 .* 1Gi .* 8 playbooks at once .*1400Mi/],
+    [{ pod: { terminationGracePeriodSeconds: 10 } }, /:8 the pod is killed 10 s into .* 45 s.*Seconds: 60/],
+    [{ pod: { terminationGracePeriodSeconds: undefined } }, /:7 the pod is killed 30 s/],
+    [{ args: ["--graceful-shutdown-timeout=$(T)"], env: [{ name: "T", value: "2m" }] }, /:8 .* 135 s.*Seconds: 150/],
+    [{ args: ["--leader-elect", "--config=a.yaml"] }, /:25 the operator would not start: unknown option '--config/],
+    [{ args: ["--leader-elect", "false"] }, /:23 The argument "false" is ignored/],
+  ])("%j is a warning", async (setup, expected) => {
+    expect((await validate({ [MANAGER]: deployment(setup) })).problems).toEqual([expect.stringMatching(expected)]);
+  });
+
+  test.each([
+    { memory: "0.5Gi" },
+    { memory: "5e8" },
+    { memory: null },
+    { args: ["--graceful-shutdown-timeout=5s"], pod: { terminationGracePeriodSeconds: 20 } },
+    { args: ["--reconcile-period", "$(PERIOD)", "--ansible-verbosity=$(LEVEL)", "--leader-elect"] },
+  ])("%j is none", async (setup) => {
+    expect((await validate({ [MANAGER]: deployment(setup) })).problems).toEqual([]);
+  });
+
+  test("a limit with room for one run is a difference", async () => {
+    const { differences } = await validate({ [MANAGER]: deployment({ memory: "400Mi" }) });
+    expect(differences).toEqual([`concurrency ${MANAGER}:20`]);
+  });
+
+  test("has the patches of the default overlay, and no others", async () => {
+    const pod = { containers: [{ name: "manager", resources: { limits: { memory: "512Mi" } } }] };
+    const patch = (spec: object) => ({
+      kind: "Deployment",
+      metadata: { name: "operator" },
+      spec: { template: { spec } },
+    });
+    const { problems } = await validate({
+      [MANAGER]: deployment(),
+      "config/default/kustomization.yaml": { patchesStrategicMerge: ["a.yaml"], patches: [{ path: "b.yaml" }] },
+      "config/default/a.yaml": patch(pod),
+      "config/default/b.yaml": [
+        { op: "add", path: "/spec/template/spec/containers/1/args/0", value: "--max-concurrent-reconciles=3" },
+      ],
+      "config/default/unused.yaml": patch({ terminationGracePeriodSeconds: 1 }),
+    });
+    expect(problems).toEqual([expect.stringMatching(/^config\/default\/a.yaml:11 .* 512Mi .* 3 playbooks/)]);
+  });
+
+  test("is found in a ClusterServiceVersion, with its rules", async () => {
+    const spec = { deployments: [deployment()], permissions: [{ serviceAccountName: "operator", rules: [OWN] }] };
+    const files = { "bundle/manifests/a.yaml": { kind: "ClusterServiceVersion", spec: { install: { spec } } } };
+    expect((await validate(files)).problems).toEqual([expect.stringContaining("may not create or patch events, so")]);
+  });
+});
+
+describe("RBAC", () => {
+  const LEASES = rule("coordination.k8s.io", "leases", "get create update");
+  const check = async (roles: object, { watch = {}, tasks = [], ...setup } = {}) =>
+    (
+      await validate({
+        "watches.yaml": [{ ...STORE, ...watch }],
+        [TASKS]: tasks,
+        [MANAGER]: deployment(setup),
+        ...roles,
+      })
+    ).problems;
+
+  test("names the rule that lacks a verb, and what to add", async () => {
+    expect(await check(bound("ClusterRole", [EVENTS, { ...OWN, verbs: ["list", "watch", "patch"] }]))).toEqual([
+      "config/rbac/ClusterRole.yaml:12 the account operator may not get stores, so that kind cannot be reconciled " +
+        `(add the rule { apiGroups: ["shop.example.com"], resources: [stores], verbs: [get] })`,
+    ]);
+  });
+
+  test.each([
+    [{ args: ["--leader-elect"] }, ["get or create or update leases"]],
+    [{ args: ["--metrics-secure", "--metrics-require-rbac"] }, ["create tokenreviews", "create subjectaccessreviews"]],
+    [{ watch: { startup: "changed" } }, ["list or create or patch configmaps"]],
+    [{ watch: { triggers: [{ version: "v1", kind: "Node" }] } }, ["list or watch nodes"]],
+    [{ tasks: [{ k8s_info: { kind: "Secret", name: "a" } }, { k8s_info: { kind: "Pod" } }] }, ["get secrets"]],
+  ])("follows %j", async (setup, lacks) => {
+    const problems = await check(bound("ClusterRole", [OWN, EVENTS, rule("", "secrets pods", "list watch")]), setup);
+    expect(problems).toEqual(lacks.map((lack) => expect.stringContaining(`may not ${lack}, so`)));
+  });
+
+  test("a Role is enough for Leases, and for Events only in the watched namespace", async () => {
+    const roles = { ...bound("ClusterRole", [OWN]), ...bound("Role", [LEASES, EVENTS]) };
+    expect(await check(roles, { args: ["--leader-elect"] })).toEqual([
+      expect.stringContaining("events outside its own"),
+    ]);
+    expect(await check(roles, { env: [{ name: "WATCH_NAMESPACE", valueFrom: {} }] })).toEqual([]);
+  });
+
+  test("says nothing of wildcards, or where a role is made elsewhere", async () => {
+    expect(await check(bound("ClusterRole", [rule("*", "*", "*")]))).toEqual([]);
+    expect(await check({ ...bound("ClusterRole", []), "config/rbac/ClusterRole.yaml": "" })).toEqual([]);
+  });
+});
