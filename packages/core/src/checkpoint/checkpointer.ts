@@ -19,10 +19,10 @@ export class Checkpointer<Subject extends { uid: string }> {
   ) {}
 
   /** The stored entry, and whether it has this state. */
-  recall(uid: string, state: () => string): (CheckpointEntry & { isCurrent: boolean }) | undefined {
+  recall(uid: string, state: (stored: string) => string): (CheckpointEntry & { isCurrent: boolean }) | undefined {
     const entry = this.store.get(uid);
     if (!entry) return undefined;
-    const isCurrent = entry.state === state();
+    const isCurrent = entry.state === state(entry.state);
     // Dropped now, all such entries leave the cluster in one write.
     if (!isCurrent) this.store.set(uid, undefined);
     return { ...entry, isCurrent };

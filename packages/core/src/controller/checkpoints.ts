@@ -63,7 +63,13 @@ export class Checkpoints {
   }
 
   recall(state: ResourceState): Recollection | undefined {
-    return this.#open.get(state.shard)?.recall(state.uid, () => this.#digestOf(state));
+    return this.#open.get(state.shard)?.recall(state.uid, (stored) => {
+      const [, looks] = stored.split(" ");
+      // An entry that names no looks was written without `rerunOnStatus: settled`, and says nothing of any status.
+      if (looks === undefined) return this.#digestOf(state);
+      this.sources.dependents.settling?.restoreLooks(state.key, looks);
+      return this.#describe(state);
+    });
   }
 
   touch(state: ResourceState): void {
@@ -89,17 +95,24 @@ export class Checkpoints {
     const { rest, key } = state;
     // The digest would lack a dependent, and so be the same after its deletion.
     if (this.sources.dependents.awaitsList(key)) return undefined;
-    return rest && { state: this.#digestOf(state), next: rest.until };
+    return rest && { state: this.#describe(state), next: rest.until };
   }
 
-  #digestOf({ object }: ResourceState): string {
+  /** The digest, and after a space the dependents whose status is in it because the last run looked at them. */
+  #describe(state: ResourceState): string {
+    const { settling } = this.sources.dependents;
+    if (!settling) return this.#digestOf(state);
+    return `${this.#digestOf(state, settling.stampOf(state.key))} ${settling.formatLooks(state.key)}`;
+  }
+
+  #digestOf({ object }: ResourceState, statuses = ""): string {
     const { bound, operatorName } = this.options;
     if (!this.#code) {
       const { maxConcurrentReconciles: _, rerunOnStatus: __, ...relevant } = bound.watch;
       // Variables may hold passwords from the environment, so this hash is slow on purpose.
       this.#code = scryptSync(stringifyJson([relevant, this.fingerprint]), operatorName, 16).toString("hex");
     }
-    return digest(`${this.#code}\n${this.sources.stampOf(object)}`);
+    return digest(`${this.#code}\n${this.sources.stampOf(object)}${statuses}`);
   }
 
   /** Operators that divide a kind among them, by selector or by namespace, must not share a checkpoint. */

@@ -205,6 +205,8 @@ export class Controller {
     const [run, wait, began] = [randomUUID().slice(0, 8), Math.max(0, Date.now() - dueAt), performance.now()];
     const wasFailing = state.isFailing;
     this.#emit(state, { type: "run-started", run, reasons, wait });
+    const { settling } = this.#sources.dependents;
+    settling?.beginRun(state.key);
     const result = await this.#reconciler.reconcile({
       id: run,
       reasons,
@@ -228,6 +230,7 @@ export class Controller {
       { type: "run-ended", run, reasons, wait, duration, ...ending, recovered, retries },
       ...events,
     ]);
+    settling?.endRun(state.key, result.impressions);
   }
 
   /** Lets the runner clean up after a resource, unless a run or a namesake still needs what it has. */

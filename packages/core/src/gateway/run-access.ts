@@ -7,13 +7,14 @@ import type { ApiResource, Discovery } from "../kube/discovery.ts";
 import { isSecret, type KubeObject, refOf } from "../kube/objects.ts";
 import { parseTarget, type RequestTarget } from "../kube/request-target.ts";
 import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
-import type { ExplainedReads, Reason } from "../model/contract.ts";
+import type { Reason } from "../model/contract.ts";
 import { type ResourceRef, resourceRefOf } from "../model/events.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import { sendDeletion } from "./delete.ts";
 import { DyingObjects } from "./dying-objects.ts";
 import { readPayload } from "./payload/read-payload.ts";
 import type { GatewayProxy } from "./proxy.ts";
+import { type Impression, Readings } from "./readings.ts";
 import { type Inspected, inspect, objectsIn, preferringJson, refusal } from "./responses.ts";
 import type { WatchScope } from "./scope.ts";
 import { SecretMask } from "./secret-mask.ts";
@@ -27,6 +28,8 @@ export interface GatewayOptions {
   scratchDir: string;
   writes: WriteLog;
   injectOwner: boolean;
+  /** Whether the watch of a resource has `owners: posted`. */
+  ownsOnlyPosted?(resource: KubeObject): boolean;
   /** The `groupKindOf` each kind that the operator reconciles. */
   ownerKinds: ReadonlySet<string>;
 }
@@ -37,6 +40,8 @@ export interface Footprint {
   changed: ReadonlySet<string>;
   /** Why it must run again: objects that it counted on have gone meanwhile, by its own deletion. */
   reasons: Reason[];
+  /** What it knew of the status of each dependent, by UID, where its watch wants to know. */
+  impressions?: ReadonlyMap<string, Impression>;
 }
 
 /** Subresources whose answers are streams, or somebody else's protocol. */
@@ -49,7 +54,8 @@ export class RunAccess {
   readonly client: Client;
   /** Knows the Secrets that the run has seen. */
   readonly secrets = new SecretMask();
-  readonly explained: ExplainedReads[] = [];
+  /** Undefined where it does not matter which statuses the run looks at. */
+  readonly readings: Readings | undefined;
   readonly #author: ResourceRef;
   readonly #upstream: Transport;
   readonly #changed = new Set<string>();
@@ -64,6 +70,7 @@ export class RunAccess {
   ) {
     this.#author = resourceRefOf(run.object);
     this.#dying = new DyingObjects(run.object);
+    this.readings = run.scope.followsLooks ? new Readings(run.object, run.scope, gateway.writes) : undefined;
     this.#upstream = gateway.upstream({ run: run.id, resource: this.#author }, this.secrets.apply);
     this.client = new Client(this.#transport, gateway.discovery, run.object.metadata.namespace);
     setMaxListeners(0, this.#revoked.signal);
@@ -84,11 +91,12 @@ export class RunAccess {
 
   /** Call once, when the run has ended. */
   async close(): Promise<Footprint> {
+    const impressions = this.readings?.conclude();
     const inDoubt = this.#dying.inDoubt();
     if (inDoubt.length > 0) await Promise.allSettled(inDoubt.map((ref) => this.client.get(ref)));
     this.revoke();
     for (const file of this.#kubeconfigs.values()) await file.then((path) => rm(path)).catch(() => {});
-    return { changed: this.#changed, reasons: this.#dying.awaitRemovals(this.gateway.writes) };
+    return { changed: this.#changed, reasons: this.#dying.awaitRemovals(this.gateway.writes), impressions };
   }
 
   async #writeKubeconfig(withNamespace: boolean): Promise<string> {
@@ -118,17 +126,25 @@ export class RunAccess {
     if (!target || OPAQUE.includes(target.subresource ?? "")) return this.#send(request);
     const type = await this.gateway.discovery.byPlural(target.apiVersion, target.plural);
     if (!type) return this.#send(request);
-    const { verb, namespace } = target;
-    if (verb === "list" || verb === "watch") {
-      const name = selectedName(request.path);
-      if (name) this.#dying.noteWatch({ ...type, namespace, name });
+    const { verb, namespace, subresource } = target;
+    const selection = verb === "list" || verb === "watch" ? fieldSelectorOf(request.path) : "";
+    const selectedName = /^metadata\.name==?([^,]+)$/.exec(selection)?.[1];
+    if (selectedName) this.#dying.noteWatch({ ...type, namespace, name: selectedName });
+    const query = { apiVersion: type.apiVersion, kind: type.kind, namespace, name: target.name ?? selectedName };
+    if (verb !== "get" && verb !== "list" && verb !== "watch") {
+      const written = await this.#write(request, type, target);
+      const objects = target.dryRun ? [] : objectsIn(written, type);
+      this.readings?.noteWrite(query, objects, subresource === "status" || !type.hasStatus);
+      return written.response;
     }
+    const noteAnswer = this.readings?.noteRead(query);
     if (verb === "watch") return this.#send(request);
-    const reads = verb === "get" || verb === "list";
-    return (await (reads ? this.#read(request, type, target) : this.#write(request, type, target))).response;
+    const { response, content, objects } = await this.#read(request, type, target);
+    noteAnswer?.(objects, !selection && content?.kind === `${type.kind}List`);
+    return response;
   }
 
-  async #read(request: ApiRequest, type: ApiResource, { name, namespace }: RequestTarget): Promise<Inspected> {
+  async #read(request: ApiRequest, type: ApiResource, { name, namespace }: RequestTarget) {
     const { scope, object: by } = this.run;
     const sentAt = performance.now();
     const result = await this.#exchange(request, type);
@@ -136,11 +152,11 @@ export class RunAccess {
     if (name && (objects[0] || result.response.status === 404))
       this.#dying.noteGet({ ...type, namespace, name }, objects[0]);
     await Promise.all(objects.map((object) => scope.noteRead({ type, object, by, sentAt })));
-    return result;
+    return { ...result, objects };
   }
 
   #write(request: ApiRequest, type: ApiResource, target: RequestTarget): Promise<Inspected> {
-    const { writes, injectOwner, ownerKinds } = this.gateway;
+    const { writes, injectOwner, ownsOnlyPosted, ownerKinds } = this.gateway;
     const writer = {
       resource: this.run.object,
       author: this.#author,
@@ -151,6 +167,7 @@ export class RunAccess {
       isAlive: () => this.#isAlive(),
       writes,
       injectOwner,
+      ownsOnlyPosted,
       ownerKinds,
     };
     if (target.verb.startsWith("delete")) return sendDeletion(writer, { request, type, target });
@@ -192,8 +209,6 @@ export class RunAccess {
   };
 }
 
-/** The one name to which a field selector narrows a list or a watch. */
-function selectedName(path: string): string | undefined {
-  const selector = new URLSearchParams(path.split("?")[1]).get("fieldSelector");
-  return /^metadata\.name==?([^,]+)$/.exec(selector ?? "")?.[1];
+function fieldSelectorOf(path: string): string {
+  return new URLSearchParams(path.split("?")[1]).get("fieldSelector") ?? "";
 }

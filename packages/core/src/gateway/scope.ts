@@ -1,12 +1,21 @@
 import type { ApiResource } from "../kube/discovery.ts";
 import type { KubeObject, ObjectRef, TypeRef } from "../kube/objects.ts";
 import type { Marks } from "../model/owners.ts";
+import type { Standing } from "../model/readiness.ts";
 
 /** What is known of an object without its body. */
 export interface KnownObject {
   uid: string;
   version: string;
   marks?: Marks;
+}
+
+/** What an informer knows of a dependent. */
+export interface KnownDependent {
+  ref: ObjectRef;
+  uid: string;
+  version: string;
+  standing?: Standing;
 }
 
 /** An object in the answer to one of a run's requests. */
@@ -21,6 +30,10 @@ export interface Sighting {
 
 /** What the gateway asks of the informers behind a run's watch, and what it tells them. */
 export interface WatchScope {
+  /** Whether it matters which statuses a run looks at. */
+  readonly followsLooks: boolean;
+  /** The dependents of a resource, or just the one that `ref` names. */
+  dependentsOf(resource: KubeObject, ref?: ObjectRef): Iterable<KnownDependent>;
   /** Resolves once dependents of the kind are watched, or are known not to be. */
   watchDependents(type: ApiResource, namespace: string | undefined): Promise<void>;
   /** Whether a write to the kind may come back as an event, and so needs proof. */
@@ -41,6 +54,8 @@ export interface WatchScope {
 
 /** For a run that nothing follows up. */
 export const NOTHING_WATCHED: WatchScope = {
+  followsLooks: false,
+  dependentsOf: () => [],
   watchDependents: async () => {},
   mayEcho: () => false,
   isInformed: () => false,

@@ -16,6 +16,8 @@ export interface Writer {
   scope: WatchScope;
   writes: WriteLog;
   injectOwner: boolean;
+  /** Whether the watch of a resource has `owners: posted`. */
+  ownsOnlyPosted?(resource: KubeObject): boolean;
   ownerKinds: ReadonlySet<string>;
   /** Receives the `idOf` each object that the run is proved to have changed. */
   changed: Set<string>;

@@ -5,6 +5,19 @@ import type { ConditionUpdate, Outcome, Report } from "./contract.ts";
 type Condition = Record<string, unknown>;
 type Status = Record<string, unknown>;
 
+/** How core writes a status. Both start as released, and give way to a schema that refuses them. */
+export interface StatusStyle {
+  /** Whether `status.observedGeneration` is core's to write. */
+  writesGeneration: boolean;
+  /** Whether a condition that is False has a reason, as `metav1.Condition` demands. ansible-operator gives none. */
+  givesReasons: boolean;
+}
+
+export const USUAL_STYLE: StatusStyle = { writesGeneration: true, givesReasons: false };
+
+/** The field manager of core's own writes, which the server takes from the user agent. */
+const OWN_MANAGER = "coxswain";
+
 /** The limit of `metav1.Condition` is 32768 bytes, and a character can take four. */
 export const LONGEST_MESSAGE = 8192;
 
@@ -18,30 +31,49 @@ export function observedGeneration(object: KubeObject): unknown {
   return condition?.observedGeneration ?? statusOf(object).observedGeneration;
 }
 
+/** Whether somebody else has written `status.observedGeneration`. It takes the object's managed fields to tell. */
+export function isObservedByOthers(object: KubeObject): boolean {
+  return findGenerationManagers(object).some((manager) => manager !== OWN_MANAGER);
+}
+
 /** The merge patch of the status that says that a run of `generation` is under way. */
-export function whileRunning(object: KubeObject, generation: number | undefined, sawChange: boolean): Status {
+export function whileRunning(
+  object: KubeObject,
+  generation: number | undefined,
+  sawChange: boolean,
+  style = USUAL_STYLE,
+): Status {
   const running = { type: "Running", status: "True", reason: "Running", message: "Running reconciliation" };
   const successful = conditionOf(object, "Successful");
   const observed = observedGeneration(object);
   const isOutdated = successful && (observed === undefined ? sawChange : observed !== generation);
-  return { conditions: merge(statusOf(object), isOutdated ? [running, off("Successful")] : [running], generation) };
+  const own = isOutdated ? [running, off("Successful", "Running", style)] : [running];
+  // What an earlier release wrote there would pass for the role's own word, or stay behind for good.
+  const isLeftOver = !style.writesGeneration && findGenerationManagers(object).join() === OWN_MANAGER;
+  return { conditions: merge(statusOf(object), own, generation), ...(isLeftOver && { observedGeneration: null }) };
 }
 
 /** The merge patch of the status that says how a run ended. */
-export function afterRun(object: KubeObject, generation: number | undefined, outcome: Outcome): Status {
+export function afterRun(
+  object: KubeObject,
+  generation: number | undefined,
+  outcome: Outcome,
+  style = USUAL_STYLE,
+): Status {
   const { details } = outcome;
   const own = outcome.ok
     ? [
         { type: "Running", status: "True", reason: "Successful", message: "Awaiting next reconciliation", ...details },
         { type: "Successful", status: "True", reason: "Successful", message: "Last reconciliation succeeded" },
-        off("Failure"),
+        off("Failure", "Successful", style),
       ]
     : [
-        off("Running"),
-        off("Successful"),
+        off("Running", "Failed", style),
+        off("Successful", "Failed", style),
         { type: "Failure", status: "True", reason: "Failed", message: outcome.message, ...details },
       ];
-  return { ...reported(object, generation, outcome, own), observedGeneration: generation };
+  const isOurs = style.writesGeneration && !isObservedByOthers(object);
+  return { ...(isOurs && { observedGeneration: generation }), ...reported(object, generation, outcome, own) };
 }
 
 /** The merge patch with what the runner itself reported, and `more` conditions. */
@@ -71,8 +103,15 @@ function merge(status: Status, updates: Condition[], generation: number | undefi
   return conditions;
 }
 
-function off(type: string): Condition {
-  return { type, status: "False", reason: "", message: "" };
+function off(type: string, reason: string, { givesReasons }: StatusStyle): Condition {
+  return { type, status: "False", reason: givesReasons ? reason : "", message: "" };
+}
+
+function findGenerationManagers({ metadata }: KubeObject): (string | undefined)[] {
+  return (metadata.managedFields ?? []).flatMap(({ manager, fieldsV1 }) => {
+    const status = fieldsV1?.["f:status"];
+    return isRecord(status) && "f:observedGeneration" in status ? [manager] : [];
+  });
 }
 
 function statusOf({ status }: KubeObject): Status {

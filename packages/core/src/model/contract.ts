@@ -222,7 +222,12 @@ export interface Reason {
   paths?: string[];
   /** The field manager that made the change, where it is known. */
   manager?: string;
+  /** For `settled`: how the dependent stands now, where its kind or its conditions tell. */
+  readiness?: Readiness;
 }
+
+/** How a dependent stands, by the rules of kstatus. `failing` may mend; `completed` and `failed` end a Job or Pod. */
+export type Readiness = "progressing" | "ready" | "failing" | "completed" | "failed";
 
 /** A finished part of a run, such as an Ansible task. A failed step does not fail the run: the outcome decides. */
 export interface Step {

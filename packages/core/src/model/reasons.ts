@@ -43,9 +43,9 @@ export function mergeReasons(earlier: readonly Reason[], later: readonly Reason[
 }
 
 /** As in `dependent ConfigMap shop/settings updated at data.title by kubectl-edit`. */
-export function describeReason({ type, object, event, paths, manager }: Reason): string {
+export function describeReason({ type, object, event, paths, manager, readiness }: Reason): string {
   const parts = [type, object && idOf(object), event && `${event}d`, paths && `at ${paths.join(", ")}`];
-  return [...parts, manager && `by ${manager}`].filter(Boolean).join(" ");
+  return [...parts, manager && `by ${manager}`, readiness && `(${readiness})`].filter(Boolean).join(" ");
 }
 
 function subjectOf({ object, event }: Reason): string {

@@ -61,7 +61,7 @@ export async function execute(setup: RunSetup, request: RunRequest, object: Kube
       step: (step) => emit({ type: "step-ended", run: id, step }),
       event: (event) => emit({ type: "run-event", run: id, event }),
       watchedVersion: (ref) => scope.watchedVersion(ref, object),
-      explainReads: (reads) => access.explained.push(reads),
+      explainReads: (reads) => access.readings?.explain(reads),
     },
     access.secrets,
   );

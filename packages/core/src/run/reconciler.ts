@@ -3,11 +3,11 @@ import { isApiError, messageOf } from "../kube/api-error.ts";
 import type { Client } from "../kube/client.ts";
 import { type KubeObject, labelOf, typeOf } from "../kube/objects.ts";
 import { periodOf, RECONCILE_PERIOD } from "../model/annotations.ts";
-import { afterRun, reported, whileRunning } from "../model/conditions.ts";
 import type { Outcome } from "../model/contract.ts";
 import { within } from "../support/time.ts";
 import { type Execution, execute, type RunRequest, type RunSetup, withoutRun } from "./execute.ts";
 import { ResourceWriter, type WriteResult, type WriteTarget } from "./resource-writer.ts";
+import { StatusWriter } from "./status-writer.ts";
 
 export interface ReconcilerOptions extends RunSetup {
   client: Client;
@@ -40,12 +40,14 @@ export function needsRuns({ finalizer }: Watch, { metadata }: KubeObject): boole
 export class Reconciler {
   readonly #watch: Watch;
   readonly #writer: ResourceWriter;
+  readonly #status: StatusWriter;
 
   constructor(private readonly options: ReconcilerOptions) {
     const { bound, client, log, scope, noMoreRetries } = options;
     this.#watch = bound.watch;
     const refresh = (object: KubeObject) => scope.refresh(object);
     this.#writer = new ResourceWriter({ type: typeOf(bound.watch), client, log, refresh, noMoreRetries });
+    this.#status = new StatusWriter(bound, this.#writer);
   }
 
   /** Never rejects: a write that fails for good is a failed run. */
@@ -101,19 +103,17 @@ export class Reconciler {
     const sawChange = request.reasons.some(({ type }) => type === "changed");
     const { latest, mayWrite } = request;
     try {
-      const patchFor = (stored: KubeObject) => whileRunning(stored, object.metadata.generation, sawChange);
-      return await this.#writer.writeStatus({ latest, mayWrite, isSuperseded: () => true }, patchFor);
+      return await this.#status.announce({ latest, mayWrite, isSuperseded: () => true }, object, sawChange);
     } catch (error) {
       this.options.log.debug(`Cannot set the condition Running: ${messageOf(error)}`, { resource: labelOf(object) });
       return undefined;
     }
   }
 
-  async #conclude(request: ReconcileRequest, { metadata }: KubeObject, outcome: Outcome): Promise<WriteResult> {
+  async #conclude(request: ReconcileRequest, object: KubeObject, outcome: Outcome): Promise<WriteResult> {
     // To a watch with a selector, a resource that has left it looks deleted. Only the server can tell.
     if (request.isGone() && !this.#watch.selector) return "gone";
-    const patchFor = this.#watch.manageStatus ? afterRun : reported;
-    return this.#writer.writeStatus(request, (stored) => patchFor(stored, metadata.generation, outcome));
+    return this.#status.conclude(request, object, outcome);
   }
 
   /** The clean-up is done, so a status that cannot be written must not hold up the deletion. */

@@ -8,6 +8,7 @@ import { within } from "../support/time.ts";
 import { stampOf } from "./bookkeeping.ts";
 import { describeChange } from "./describe-change.ts";
 import { isStatus, isUnder } from "./fields.ts";
+import type { Settling } from "./settling.ts";
 import type { SharedInformer } from "./shared-informer.ts";
 import type { IsOwnWrite, Sink } from "./sink.ts";
 import type { Follower, ObjectChange, Tracked } from "./tracker.ts";
@@ -20,6 +21,11 @@ export interface DependentKindOptions {
   byOwner: MultiMap<Tracked>;
   sink: Sink;
   isOwnWrite: IsOwnWrite;
+  /** Whether the first list must tell how the objects stand, since no run may come to read them. */
+  listsBodies: boolean;
+  /** Whether any change of a status is a reason. */
+  countsStatus: boolean;
+  settling?: Settling;
 }
 
 /** A namespace in which the kind is watched, or all of them. */
@@ -60,7 +66,7 @@ export class DependentKind implements Follower {
 
   /** Starts to follow the dependents in a namespace. Another watch may have had them listed already. */
   add(namespace: string | undefined): void {
-    this.informer.require("after-first-list", PAGE_SIZE);
+    this.informer.require(this.options.listsBodies ? "always" : "after-first-list", PAGE_SIZE);
     this.informer.tracker.follow(this);
     const informer = this.informer.watchIn(namespace);
     const place: Place = { informer, ready: Promise.resolve(), unwatched: new Map() };
@@ -131,20 +137,20 @@ export class DependentKind implements Follower {
     if (after) for (const key of this.#ownersOf(after)) byOwner.add(key, after);
   }
 
-  judge({ event, before, paths, body, author }: ObjectChange): void {
+  judge({ event, before, after, paths, body, author }: ObjectChange): void {
     if (!before) return;
-    const { sink, isOwnWrite, ignoredPaths } = this.options;
+    const { sink, isOwnWrite, ignoredPaths, countsStatus, settling } = this.options;
     const object = before.ref;
-    const content = paths?.filter((path) => !isStatus(path));
+    const content = paths?.filter((path) => countsStatus || !isStatus(path));
     const relevant = content?.filter((path) => !isUnder(path, ignoredPaths));
     const harmless = content?.length === 0 ? "status-only" : relevant?.length === 0 ? "ignored-path" : undefined;
     for (const key of this.#ownersOf(before)) {
       const cause = isOwnWrite(key, author) ? "own-write" : harmless;
-      if (cause) {
-        sink({ type: "ignored", key, cause, object, ...describeChange(content ?? []) });
-      } else {
+      if (!cause) {
         const reason = { type: "dependent", object, event, ...describeChange(relevant ?? [], body) } as const;
         sink({ type: "reason", key, reason, author });
+      } else if (!(after && settling?.judge(key, before, after))) {
+        sink({ type: "ignored", key, cause, object, ...describeChange(content ?? []) });
       }
     }
   }

@@ -1,14 +1,26 @@
-import type { Watch } from "@coxswain/watches";
+import type { FieldPath, Watch } from "@coxswain/watches";
+import { LRUCache } from "lru-cache";
 import type { Sighting } from "../gateway/scope.ts";
 import { isApiError } from "../kube/api-error.ts";
 import type { ApiResource } from "../kube/discovery.ts";
-import { groupKindOf, groupOf, type KubeObject, keyOf, type ObjectRef, type TypeRef, typeOf } from "../kube/objects.ts";
+import {
+  groupKindOf,
+  groupOf,
+  type KubeObject,
+  keyOf,
+  labelOf,
+  type ObjectRef,
+  type TypeRef,
+  typeOf,
+} from "../kube/objects.ts";
 import { findServedVersion } from "../kube/served-version.ts";
 import { type Marks, marksOf, namesOwner } from "../model/owners.ts";
 import { MultiMap } from "../support/collections.ts";
 import { pause, within } from "../support/time.ts";
 import { DependentKind, LONGEST_WAIT_FOR_LIST } from "./dependent-kind.ts";
+import { isUnder } from "./fields.ts";
 import type { Informers } from "./informers.ts";
+import { Settling } from "./settling.ts";
 import type { IsOwnWrite, Sink } from "./sink.ts";
 import type { Tracked } from "./tracker.ts";
 
@@ -35,6 +47,9 @@ export class DependentSource {
   /** By `groupKindOf`, since one version of a kind shows the objects of all. */
   readonly #kinds = new Map<string, DependentKind>();
   readonly #byOwner = new MultiMap<Tracked>();
+  /** Undefined unless the watch has `rerunOnStatus: settled`. */
+  readonly settling: Settling | undefined;
+  readonly #unwatchedNamespaces = new LRUCache<string, true>({ max: 1000 });
   readonly #ownerKind: string;
   readonly #ownerKinds: ReadonlySet<string>;
 
@@ -44,6 +59,8 @@ export class DependentSource {
   ) {
     this.#ownerKind = groupKindOf(typeOf(watch));
     this.#ownerKinds = new Set([this.#ownerKind]);
+    const followed = (key: string) => this.dependentsOf(key).filter(({ ref }) => !this.#ignoresStatus(ref));
+    this.settling = watch.rerunOnStatus === "settled" ? new Settling(options.sink, followed) : undefined;
   }
 
   /** Resolves once the kind is watched, or is known not to be. */
@@ -52,9 +69,8 @@ export class DependentSource {
   }
 
   noteCreation(sighting: Sighting): void {
-    const { type, object } = sighting;
-    const marks = marksOf(object.metadata, this.#ownerKinds);
-    if (marks) this.#follow(type, object.metadata.namespace)?.noteCreation(sighting, this.#isOwn(sighting, marks));
+    const marks = marksOf(sighting.object.metadata, this.#ownerKinds);
+    if (marks) this.#followOwned(sighting, marks)?.noteCreation(sighting, this.#isOwn(sighting, marks));
   }
 
   async noteRead(sighting: Sighting): Promise<void> {
@@ -62,7 +78,7 @@ export class DependentSource {
     const marks = marksOf(object.metadata, this.#ownerKinds);
     if (!marks) return;
     await this.watchKind(type, object.metadata.namespace);
-    this.#follow(type, object.metadata.namespace)?.noteRead(sighting, this.#isOwn(sighting, marks));
+    this.#followOwned(sighting, marks)?.noteRead(sighting, this.#isOwn(sighting, marks));
   }
 
   watchedVersion(ref: ObjectRef, resource: KubeObject): string | undefined {
@@ -71,9 +87,18 @@ export class DependentSource {
     return known?.marks && namesOwner(known.marks, ref.namespace, resource) ? known.version : undefined;
   }
 
+  /** All dependents of a resource, or just the one that `ref` names. */
+  dependentsOf(key: string, ref?: ObjectRef): Tracked[] {
+    const all = this.#byOwner.get(key);
+    if (!ref) return [...all];
+    const named = this.#kinds.get(groupKindOf(ref))?.informer.tracker.get(ref);
+    return named && all.has(named) ? [named] : [];
+  }
+
   /** Differs once a dependent of the resource has changed, come or gone. Checkpoints hold a digest of it. */
   stampOf(key: string): string {
-    return Array.from(this.#byOwner.get(key), ({ uid, stamp }) => uid + stamp)
+    const countsStatus = this.watch.rerunOnStatus === "any";
+    return Array.from(this.#byOwner.get(key), ({ uid, stamp, version }) => uid + (countsStatus ? version : stamp))
       .sort()
       .join();
   }
@@ -85,6 +110,7 @@ export class DependentSource {
 
   forget(key: string): void {
     for (const kind of this.#kinds.values()) kind.forget(key);
+    this.settling?.forget(key);
   }
 
   scopes(): DependentScope[] {
@@ -119,9 +145,21 @@ export class DependentSource {
     return namesOwner(marks, object.metadata.namespace, by) && this.options.exists(keyOf(by.metadata));
   }
 
+  #followOwned(sighting: Sighting, marks: Marks): DependentKind | undefined {
+    const { type, object } = sighting;
+    const { namespace } = object.metadata;
+    const isLost = namespace && !this.#isWatched(namespace) && this.#isWanted(type) && this.#isOwn(sighting, marks);
+    if (isLost && !this.#unwatchedNamespaces.has(namespace)) {
+      this.#unwatchedNamespaces.set(namespace, true);
+      const problem = `The namespace ${namespace} is not watched, so changes to the dependents there start no run`;
+      this.options.informers.options.log.warn(`${problem}. Add it to WATCH_NAMESPACE`, { object: labelOf(object) });
+    }
+    return this.#follow(type, namespace);
+  }
+
   /** Undefined for a kind or a namespace that is not to be watched. */
   #follow(type: ApiResource, namespace: string | undefined): DependentKind | undefined {
-    if (!this.#isWanted(type, namespace)) return undefined;
+    if (!this.#isWanted(type) || (type.namespaced && !this.#isWatched(namespace))) return undefined;
     const { informers, sink } = this.options;
     const kind = this.#kinds.get(groupKindOf(type)) ?? this.#open(type);
     const place = type.namespaced && informers.options.namespaces.length > 0 ? namespace : undefined;
@@ -132,23 +170,39 @@ export class DependentSource {
     return kind;
   }
 
-  #isWanted(type: ApiResource, namespace: string | undefined): boolean {
+  #isWanted(type: ApiResource): boolean {
     const { watch } = this;
-    const { namespaces } = this.options.informers.options;
     if (!watch.watchDependentResources || !type.watchable || NEVER_WATCHED.includes(groupKindOf(type))) return false;
     const isBarred = ({ apiVersion, kind }: TypeRef) => kind === type.kind && apiVersion === type.apiVersion;
     if (watch.blacklist.map(typeOf).some(isBarred)) return false;
-    if (!type.namespaced) return watch.watchClusterScopedResources || !this.options.ownersAreNamespaced();
-    return namespaces.length === 0 || namespaces.includes(namespace ?? "");
+    return type.namespaced || watch.watchClusterScopedResources || !this.options.ownersAreNamespaced();
   }
 
-  #open({ apiVersion, kind }: TypeRef): DependentKind {
-    const { informers, sink, isOwnWrite } = this.options;
-    const informer = informers.share({ apiVersion, kind });
-    const ignoredPaths = this.watch.ignoreChanges
+  #isWatched(namespace = ""): boolean {
+    const { namespaces } = this.options.informers.options;
+    return namespaces.length === 0 || namespaces.includes(namespace);
+  }
+
+  #ignoredPathsOf({ apiVersion, kind }: TypeRef): FieldPath[] {
+    return this.watch.ignoreChanges
       .filter((ignored) => ignored.kind === kind && ignored.group === groupOf(apiVersion))
       .flatMap(({ paths }) => paths);
-    const options = { ownerKind: this.#ownerKind, byOwner: this.#byOwner, ignoredPaths, sink, isOwnWrite };
+  }
+
+  #ignoresStatus(type: TypeRef): boolean {
+    return isUnder(["status"], this.#ignoredPathsOf(type));
+  }
+
+  #open(type: ApiResource): DependentKind {
+    const { informers, sink, isOwnWrite } = this.options;
+    const informer = informers.share({ apiVersion: type.apiVersion, kind: type.kind });
+    const settling = this.#ignoresStatus(type) ? undefined : this.settling;
+    const options = {
+      ...{ sink, isOwnWrite, settling, ownerKind: this.#ownerKind, byOwner: this.#byOwner },
+      ignoredPaths: this.#ignoredPathsOf(type),
+      countsStatus: this.watch.rerunOnStatus === "any",
+      listsBodies: settling !== undefined && type.hasStatus && this.watch.startup !== "all",
+    };
     const opened = new DependentKind(informer, options);
     this.#kinds.set(groupKindOf(informer.query), opened);
     informer.onUnserved.add(() => void this.#moveToServedVersion(opened));

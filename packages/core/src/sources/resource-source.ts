@@ -2,6 +2,7 @@ import type { Watch } from "@coxswain/watches";
 import { covers, type InformerListener, type ListCollector } from "../kube/informer.ts";
 import { groupKindOf, isOlder, type KubeObject, keyOf } from "../kube/objects.ts";
 import { matchesSelector } from "../kube/selector.ts";
+import { isObservedByOthers } from "../model/conditions.ts";
 import type { Reason } from "../model/contract.ts";
 import { resourceRefOf } from "../model/events.ts";
 import type { WriteLog } from "../model/write-log.ts";
@@ -86,10 +87,10 @@ export class ResourceSource implements InformerListener {
     if (!existed) this.sink({ type: "reason", key, reason: { type } });
   }
 
-  /** Managed fields are often most of an object. */
+  /** Managed fields are often most of an object. Core needs them only where they keep it from writing a field. */
   #trim(object: KubeObject): KubeObject {
     const { managedFields, ...metadata } = object.metadata;
-    return managedFields && !this.keepsManagedFields ? { ...object, metadata } : object;
+    return !managedFields || this.keepsManagedFields || isObservedByOthers(object) ? object : { ...object, metadata };
   }
 
   #drop(key: string): void {

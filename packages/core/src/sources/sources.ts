@@ -1,5 +1,5 @@
 import type { Watch } from "@coxswain/watches";
-import type { KnownObject, Sighting, WatchScope } from "../gateway/scope.ts";
+import type { KnownDependent, KnownObject, Sighting, WatchScope } from "../gateway/scope.ts";
 import type { ApiResource } from "../kube/discovery.ts";
 import { groupKindOf, type KubeObject, keyOf, type ObjectRef, type TypeRef, typeOf } from "../kube/objects.ts";
 import { within } from "../support/time.ts";
@@ -71,6 +71,14 @@ export class Sources implements WatchScope {
     const key = keyOf(resource.metadata);
     const triggers = this.#triggers.map((trigger) => trigger.stampOf(key)).join();
     return [resourceStampOf(this.watch, resource), this.dependents.stampOf(key), triggers].join("\n");
+  }
+
+  get followsLooks(): boolean {
+    return this.dependents.settling !== undefined;
+  }
+
+  dependentsOf(resource: KubeObject, ref?: ObjectRef): KnownDependent[] {
+    return this.dependents.dependentsOf(keyOf(resource.metadata), ref);
   }
 
   watchDependents(type: ApiResource, namespace: string | undefined): Promise<void> {

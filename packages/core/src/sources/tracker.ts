@@ -3,6 +3,7 @@ import { covers, type InformerListener, type ListCollector } from "../kube/infor
 import { isOlder, type KubeObject, keyOf, type ObjectRef, refOf } from "../kube/objects.ts";
 import type { ResourceRef } from "../model/events.ts";
 import { type Marks, marksOf } from "../model/owners.ts";
+import { type Standing, standingOf } from "../model/readiness.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import { stampOf } from "./bookkeeping.ts";
 import { changedPaths, type Fields, fieldsOf } from "./fields.ts";
@@ -18,6 +19,8 @@ export interface Tracked {
   labels?: Record<string, string>;
   /** Undefined until its body has been seen, and for one that is past the limits of `fieldsOf`. */
   fields?: Fields;
+  /** Undefined until its body has been seen, and for one that has no owner or will never have a status. */
+  standing?: Standing;
 }
 
 export interface ObjectChange {
@@ -148,6 +151,7 @@ export class Tracker implements InformerListener {
     const tracked = this.#byUid.get(object.metadata.uid);
     if (tracked?.version !== object.metadata.resourceVersion || tracked.fields) return;
     tracked.fields = fieldsOf(object, this.#detail.status);
+    if (tracked.marks) tracked.standing = standingOf(object);
   }
 
   #summarize(object: KubeObject, hasBody: boolean): Tracked | undefined {
@@ -164,6 +168,7 @@ export class Tracker implements InformerListener {
       marks,
       labels: detail.labels ? metadata.labels : undefined,
       fields: hasBody && (marks || detail.unownedFields) ? fieldsOf(object, detail.status) : undefined,
+      standing: hasBody && marks ? standingOf(object) : undefined,
     };
   }
 

@@ -1,0 +1,185 @@
+import { groupKindOf, isOlder, type KubeObject, type TypeRef } from "../kube/objects.ts";
+import type { ExplainedReads } from "../model/contract.ts";
+import { isOwnedBy } from "../model/owners.ts";
+import { type Standing, standingOf } from "../model/readiness.ts";
+import type { WriteLog } from "../model/write-log.ts";
+import type { KnownDependent, WatchScope } from "./scope.ts";
+
+/** A dependent's status at one of its versions. */
+export interface Glimpse {
+  version: string;
+  standing: Standing;
+}
+
+/** What a run knew of one dependent's status when it ended. */
+export interface Impression {
+  /** What it looked at, since it last waited for the dependent. Empty if it only wrote it, or waited and went on. */
+  looks: Standing[];
+  /** What it last looked at or waited for. */
+  lastSeen?: Standing;
+  /** The first and the newest states in any answer, also in those to which the run paid no heed. */
+  first: Glimpse;
+  newest: Glimpse;
+}
+
+/** What a request addresses. Without a name it is a list, and without a namespace one of all namespaces. */
+export interface Query extends TypeRef {
+  namespace?: string;
+  name?: string;
+}
+
+interface Sight extends Required<KnownDependent> {
+  /** It was in no answer, and is what the informer knew of a dependent that the answer tells something about. */
+  isImplied?: boolean;
+}
+
+interface Reading {
+  at: number;
+  query: Query;
+  type: "read" | "write" | "status-write";
+  sights: Sight[];
+}
+
+/** Roles look at these to learn how a workload is doing, and do not own them. */
+const PARTS = new Set(["Pod", "ReplicaSet.apps", "Endpoints", "EndpointSlice.discovery.k8s.io"]);
+const WORKLOADS = new Set(["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps"]);
+
+/**
+ * Works out which statuses of its dependents one run has looked at.
+ *
+ * Every read is a look, unless the runner explains it. It may do that long after the request, so the requests are kept
+ * until the run ends. A look at what is missing counts for the object that the run makes afterwards.
+ */
+export class Readings {
+  readonly #log: Reading[] = [];
+  readonly #explained: ExplainedReads[] = [];
+
+  constructor(
+    private readonly resource: KubeObject,
+    private readonly scope: WatchScope,
+    private readonly writes: WriteLog,
+  ) {}
+
+  /**
+   * Call before a read is sent, and give the result the objects in its answer. `isComplete` when the answer leaves out
+   * nothing on account of its status. A watch or a table has no objects, so the informer's word stands in.
+   */
+  noteRead(query: Query): (objects: KubeObject[], isComplete: boolean) => void {
+    const isOneObject = query.name !== undefined && !PARTS.has(groupKindOf(query));
+    const known = isOneObject ? [] : [...this.scope.dependentsOf(this.resource)];
+    if (query.name) known.push(...this.scope.dependentsOf(this.resource, { ...query, name: query.name }));
+    const sights = known.flatMap(({ ref, uid, version, standing }): Sight | [] =>
+      standing && concerns(query, ref) ? { ref, uid, version, standing, isImplied: !names(query, ref) } : [],
+    );
+    const reading: Reading = { at: Date.now(), query, type: "read", sights };
+    this.#log.push(reading);
+    return (objects, isComplete) => {
+      const answered = this.#findSights(objects);
+      const uids = new Set(answered.map(({ uid }) => uid));
+      const isKept = ({ ref, uid }: Sight) => !uids.has(uid) && !(isComplete && isOfKind(query, ref));
+      reading.sights = [...answered, ...sights.filter(isKept)];
+    };
+  }
+
+  noteWrite(query: Query, objects: KubeObject[], maySetStatus: boolean): void {
+    const type = maySetStatus ? "status-write" : "write";
+    const name = objects[0]?.metadata.name ?? query.name;
+    this.#log.push({ at: Date.now(), query: { ...query, name }, type, sights: this.#findSights(objects) });
+  }
+
+  explain(reads: ExplainedReads): void {
+    this.#explained.push(reads);
+  }
+
+  /** By the UID of each dependent that the run came across. */
+  conclude(): Map<string, Impression> {
+    const purposes = this.#findPurposes();
+    const impressions = new Map<string, Impression>();
+    const lookedFor = new Set<string>();
+    for (const reading of this.#log) {
+      const purpose = purposes.get(reading) ?? (reading.type === "read" ? "look" : "write");
+      if (purpose === "look") lookedFor.add(keyOfQuery(reading.query));
+      for (const sight of reading.sights) {
+        if (sight.isImplied && purpose !== "look") continue;
+        const earlier = impressions.get(sight.uid);
+        const impression: Impression = earlier ?? { looks: [], first: sight, newest: sight };
+        impressions.set(sight.uid, impression);
+        const before = impression.newest;
+        if (!isOlder(sight.version, before.version)) impression.newest = sight;
+        const { standing } = impression.newest;
+
+        const wasMissed = !earlier && queriesFor(sight.ref).some((key) => lookedFor.has(key));
+        if (purpose === "wait") impression.looks = [];
+        else if (purpose === "look" || wasMissed) impression.looks.push(standing);
+        else if (reading.type === "status-write" && this.#isOwnChange(before, sight)) {
+          impression.looks = impression.looks.map((seen) => (seen.digest === before.standing.digest ? standing : seen));
+        }
+        if (purpose !== "write") impression.lastSeen = standing;
+      }
+    }
+    return impressions;
+  }
+
+  #findPurposes(): Map<Reading, ExplainedReads["purpose"]> {
+    const purposes = new Map<Reading, ExplainedReads["purpose"]>();
+    for (const { purpose, from, to, objects } of this.#explained) {
+      const readings = this.#log.slice(this.#countBefore(from), this.#countBefore(Math.floor(to) + 1));
+      const written = readings.filter(({ type }) => type !== "read").map(({ query }) => query);
+      const meant = objects && new Set([...objects, ...written].map(({ kind, name }) => `${kind} ${name}`));
+      for (const reading of readings) {
+        if (meant?.has(`${reading.query.kind} ${reading.query.name}`) ?? true) purposes.set(reading, purpose);
+      }
+    }
+    return purposes;
+  }
+
+  /** The log is in the order of time. */
+  #countBefore(time: number): number {
+    let [low, high] = [0, this.#log.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#log[middle] as Reading).at < time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  #isOwnChange(before: Glimpse, after: Sight): boolean {
+    return this.writes.authorOf(after.uid, before.version, after.version)?.uid === this.resource.metadata.uid;
+  }
+
+  #findSights(objects: KubeObject[]): Sight[] {
+    return objects.flatMap((object) => {
+      const { apiVersion, kind, metadata } = object;
+      const { name, namespace, uid, resourceVersion: version } = metadata;
+      const standing = isOwnedBy(object, this.resource) && standingOf(object);
+      return standing ? { ref: { apiVersion, kind, name, namespace }, uid, version, standing } : [];
+    });
+  }
+}
+
+function isOfKind(query: Query, ref: Query): boolean {
+  return groupKindOf(query) === groupKindOf(ref);
+}
+
+function names(query: Query, ref: Query): boolean {
+  return isOfKind(query, ref) && query.name === ref.name;
+}
+
+/** Whether the answer to a read tells something about the status of a dependent. */
+function concerns(query: Query, dependent: Query): boolean {
+  return queriesFor(dependent).includes(keyOfQuery(query));
+}
+
+/** Any read of a workload's parts is one query, since their names and labels do not say whose they are. */
+function keyOfQuery(query: Query): string {
+  return [groupKindOf(query), query.namespace, PARTS.has(groupKindOf(query)) ? "" : query.name].join(" ");
+}
+
+/** The `keyOfQuery` each read that concerns a dependent. */
+function queriesFor(dependent: Query): string[] {
+  const kind = groupKindOf(dependent);
+  const kinds = WORKLOADS.has(kind) ? [kind, ...PARTS] : [kind];
+  const lists = kinds.flatMap((each) => [`${each} ${dependent.namespace ?? ""} `, `${each}  `]);
+  return [keyOfQuery(dependent), ...lists];
+}

@@ -1,0 +1,115 @@
+import { isNestedDeeperThan, stringifyJson } from "../kube/json.ts";
+import { groupKindOf, isRecord, type KubeObject } from "../kube/objects.ts";
+import { digest } from "../support/text.ts";
+import { conditionOf } from "./conditions.ts";
+import type { Readiness } from "./contract.ts";
+
+/** All that is kept of the status of a dependent. */
+export interface Standing {
+  /** Undefined where no rule applies. */
+  readiness?: Readiness;
+  /** Of the whole status, where the kind has no rule of its own and the object is not known to be on its way. */
+  digest?: string;
+}
+
+type Fields = Record<string, unknown>;
+type Rule = (object: KubeObject, spec: Fields, status: Fields) => Readiness;
+
+const MOST_LEVELS = 100;
+const NO_DEADLINE = 2 ** 31 - 1;
+
+/**
+ * The rules of kstatus, with two differences. A Job or Pod that ends is told from one that runs. And the kinds that
+ * kstatus calls ready whatever their status says have no rule: what a role wants from a Service is its address.
+ */
+const RULES: Record<string, Rule> = {
+  "Deployment.apps"(object, { replicas = 1, progressDeadlineSeconds = NO_DEADLINE }, status) {
+    const progress = conditionOf(object, "Progressing");
+    if (progress?.reason === "ProgressDeadlineExceeded") return "failing";
+    const isRolledOut = progress?.reason === "NewReplicaSetAvailable" || progressDeadlineSeconds === NO_DEADLINE;
+    const counts = [status.replicas, status.updatedReplicas, status.readyReplicas, status.availableReplicas];
+    return readyIf(isRolledOut && holds(object, "Available") && allAre(replicas, counts));
+  },
+  // kstatus calls one with the strategy OnDelete ready before it has a pod.
+  "StatefulSet.apps"(_, { replicas = 1, updateStrategy }, status) {
+    const { type, rollingUpdate } = fieldsIn(updateStrategy);
+    const { partition } = fieldsIn(rollingUpdate);
+    if (!allAre(replicas, [status.replicas, status.readyReplicas])) return "progressing";
+    if (type === "OnDelete") return "ready";
+    if (partition === undefined) return readyIf(status.currentRevision === status.updateRevision);
+    return readyIf(Number(status.updatedReplicas ?? 0) >= Number(replicas) - Number(partition));
+  },
+  "DaemonSet.apps"(_, __, status) {
+    const counts = [status.updatedNumberScheduled, status.numberAvailable, status.numberReady];
+    return readyIf(status.observedGeneration !== undefined && allAre(status.desiredNumberScheduled, counts));
+  },
+  "ReplicaSet.apps"(object, { replicas = 1 }, status) {
+    const counts = [status.replicas, status.readyReplicas, status.availableReplicas];
+    return readyIf(!holds(object, "ReplicaFailure") && allAre(replicas, counts));
+  },
+  "Job.batch": (object) =>
+    holds(object, "Complete") ? "completed" : holds(object, "Failed") ? "failed" : "progressing",
+  Pod(object, _, { phase, containerStatuses }) {
+    if (phase === "Succeeded" || phase === "Failed") return phase === "Failed" ? "failed" : "completed";
+    if (holds(object, "Ready")) return "ready";
+    const containers: unknown[] = Array.isArray(containerStatuses) ? containerStatuses : [];
+    const crashes = containers.some(
+      (each) => fieldsIn(fieldsIn(fieldsIn(each).state).waiting).reason === "CrashLoopBackOff",
+    );
+    return crashes || conditionOf(object, "PodScheduled")?.reason === "Unschedulable" ? "failing" : "progressing";
+  },
+  PersistentVolumeClaim: (_, __, { phase }) => (phase === "Lost" ? "failing" : readyIf(phase === "Bound")),
+  "CustomResourceDefinition.apiextensions.k8s.io": (object) =>
+    conditionOf(object, "NamesAccepted")?.status === "False" ? "failing" : readyIf(holds(object, "Established")),
+};
+
+/** Undefined for an object that will never have a status, as a ConfigMap. */
+export function standingOf(object: KubeObject): Standing | undefined {
+  const { generation, resourceVersion } = object.metadata;
+  if (object.status === undefined && !generation) return undefined;
+  const status = fieldsIn(object.status);
+  const rule = RULES[groupKindOf(object)];
+  const readiness = rule ? rule(object, fieldsIn(object.spec), status) : readinessByConditions(object);
+  const isBehind = Number(status.observedGeneration) < Number(generation);
+  if (readiness === "progressing" || (readiness && isBehind && !hasEnded({ readiness }))) {
+    return { readiness: "progressing" };
+  }
+  if (rule) return { readiness };
+  const text = isNestedDeeperThan(MOST_LEVELS, status) ? resourceVersion : stringifyJson(object.status ?? {});
+  return { readiness, digest: digest(text) };
+}
+
+/** Whether it is a Job or a Pod that will run no more. */
+export function hasEnded({ readiness }: Standing = {}): boolean {
+  return readiness === "completed" || readiness === "failed";
+}
+
+/** Whether somebody who saw `seen` should look again. Progress is no news, unless the object was ready before. */
+export function hasSettled(seen: Standing, now: Standing): boolean {
+  if (now.readiness === "progressing") return seen.readiness === "ready";
+  return now.readiness !== seen.readiness || now.digest !== seen.digest;
+}
+
+/** The conditions that kstatus understands on any kind. */
+function readinessByConditions(object: KubeObject): Readiness | undefined {
+  if (holds(object, "Stalled")) return "failing";
+  if (holds(object, "Reconciling")) return "progressing";
+  return conditionOf(object, "Ready") && readyIf(holds(object, "Ready"));
+}
+
+function holds(object: KubeObject, type: string): boolean {
+  return conditionOf(object, type)?.status === "True";
+}
+
+/** The API server leaves out a count of 0. */
+function allAre(wanted: unknown, counts: unknown[]): boolean {
+  return counts.every((count = 0) => count === wanted);
+}
+
+function readyIf(isReady: boolean): Readiness {
+  return isReady ? "ready" : "progressing";
+}
+
+function fieldsIn(value: unknown): Fields {
+  return isRecord(value) ? value : {};
+}

@@ -1,0 +1,139 @@
+import type { Impression } from "../gateway/readings.ts";
+import { isOlder } from "../kube/objects.ts";
+import { hasEnded, hasSettled, type Standing } from "../model/readiness.ts";
+import { digest } from "../support/text.ts";
+import type { Sink } from "./sink.ts";
+import type { Tracked } from "./tracker.ts";
+
+/** What a resource's last run knew of one dependent. */
+interface Interest {
+  /** Undefined when it did not look, so that only the end of a Job or Pod is news. */
+  seen?: Standing;
+  hasSeenEnd?: boolean;
+  /** A version that the run has seen, and the informer not yet. Events up to it tell nothing new. */
+  ahead?: string;
+}
+
+/** A status without a rule may change several times on its way. */
+const MERGE_TIME = 2000;
+/** For a resource whose looks are not known, or too many to store. */
+const ALL = "*";
+const MOST_STORED = 16;
+
+/**
+ * Decides when the status of a dependent is a reason, for a watch with `rerunOnStatus: settled`.
+ *
+ * | the last run                    | the dependent then                            | a reason? |
+ * | ------------------------------- | --------------------------------------------- | --------- |
+ * | looked at it                    | becomes ready, ends, fails or is ready no more | yes       |
+ * | looked at it                    | only makes progress                           | no        |
+ * | waited for it, or only wrote it | anything                                      | no        |
+ * | anything, unless it saw the end | is a Job or Pod that ends                     | yes       |
+ *
+ * What happens during a run is judged at its end, against what that run has seen. A resource of whose last run nothing
+ * is known counts as having looked at everything.
+ */
+export class Settling {
+  /** By the key of the resource, and the UID of the dependent. */
+  readonly #interests = new Map<string, Map<string, Interest>>();
+  /** For each resource that is running, the UIDs of the dependents that have ended meanwhile. */
+  readonly #endedInRun = new Map<string, Set<string>>();
+
+  constructor(
+    private readonly sink: Sink,
+    private readonly dependentsOf: (key: string) => Tracked[],
+  ) {}
+
+  beginRun(key: string): void {
+    this.#endedInRun.set(key, new Set());
+  }
+
+  /** Without `impressions` the run never reached the runner, and what the run before it knew still stands. */
+  endRun(key: string, impressions: ReadonlyMap<string, Impression> | undefined): void {
+    const ended = this.#endedInRun.get(key);
+    if (!ended) return;
+    this.#endedInRun.delete(key);
+    if (impressions) this.#interests.set(key, new Map());
+    const interests = this.#interests.get(key);
+    for (const dependent of this.dependentsOf(key)) {
+      const { uid, version, standing } = dependent;
+      const impression = impressions?.get(uid);
+      if (!impression) {
+        const seen = interests?.get(uid)?.seen;
+        if (ended.has(uid) || (seen && standing && hasSettled(seen, standing))) this.#tell(key, dependent, standing);
+        continue;
+      }
+      const { looks, lastSeen, first, newest } = impression;
+      const ahead = isOlder(version, newest.version) ? newest.version : undefined;
+      const now = ahead || version === newest.version ? newest.standing : standing;
+      const interest = { seen: looks.at(-1), hasSeenEnd: hasEnded(lastSeen), ahead };
+      if (interest.seen || ahead) interests?.set(uid, interest);
+      const hasJustEnded = ended.has(uid) || (hasEnded(now) && !hasEnded(first.standing));
+      const isNews = looks.some((seen) => !now || hasSettled(seen, now)) || (hasJustEnded && !interest.hasSeenEnd);
+      if (isNews) this.#tell(key, dependent, now);
+    }
+  }
+
+  /** Returns whether the change is a reason. */
+  judge(key: string, before: Tracked, after: Tracked): boolean {
+    const { uid, version, standing } = after;
+    if (!standing) return false;
+    const hasJustEnded = hasEnded(standing) && !hasEnded(before.standing);
+    const endedInRun = this.#endedInRun.get(key);
+    if (endedInRun) {
+      if (hasJustEnded) endedInRun.add(uid);
+      return false;
+    }
+    const interests = this.#interests.get(key);
+    const interest = interests ? interests.get(uid) : { seen: before.standing ?? {} };
+    const { seen, hasSeenEnd, ahead } = interest ?? {};
+    if (ahead && (version === ahead || isOlder(version, ahead))) return false;
+    const isNews = (hasJustEnded && !hasSeenEnd) || (seen !== undefined && hasSettled(seen, standing));
+    return isNews && this.#tell(key, after, standing);
+  }
+
+  /** Names the dependents that the last run looked at, for the checkpoint. */
+  formatLooks(key: string): string {
+    const interests = this.#interests.get(key);
+    const uids = [...(interests ?? [])].flatMap(([uid, { seen }]) => (seen ? uid : []));
+    return interests && uids.length <= MOST_STORED ? uids.map(shorten).sort().join("") : ALL;
+  }
+
+  /** Takes what `formatLooks` gave in another process. The statuses must be as they were then, or a run must follow. */
+  restoreLooks(key: string, looks: string): void {
+    if (looks === ALL) {
+      this.#interests.delete(key);
+      return;
+    }
+    const stored = new Set(looks.match(/.{4}/g));
+    const looked = this.dependentsOf(key).filter(({ uid }) => stored.has(shorten(uid)));
+    this.#interests.set(key, new Map(looked.map(({ uid, standing = {} }) => [uid, { seen: standing }])));
+  }
+
+  /** Differs after any change of a status that would be a reason. */
+  stampOf(key: string): string {
+    const interests = this.formatLooks(key) === ALL ? undefined : this.#interests.get(key);
+    return this.dependentsOf(key)
+      .filter(({ uid, standing }) => standing && (!interests || interests.get(uid)?.seen || hasEnded(standing)))
+      .map(({ uid, standing }) => `${uid} ${standing?.readiness} ${standing?.digest}`)
+      .sort()
+      .join();
+  }
+
+  forget(key: string): void {
+    this.#interests.delete(key);
+    this.#endedInRun.delete(key);
+  }
+
+  /** What happens to an object on its way out follows from its deletion, which is judged as such. */
+  #tell(key: string, { ref: object, terminating }: Tracked, { readiness, digest }: Standing = {}): boolean {
+    const reason = { type: "settled", object, ...(readiness && { readiness }) } as const;
+    if (!terminating) this.sink({ type: "reason", key, reason, debounce: digest ? MERGE_TIME : 0 });
+    return !terminating;
+  }
+}
+
+/** Two dependents that share these four characters cost a needless run at worst. */
+function shorten(uid: string): string {
+  return digest(uid).slice(0, 4);
+}
