@@ -65,11 +65,11 @@ export class Readings {
    * nothing on account of its status. A watch or a table has no objects, so the informer's word stands in.
    */
   noteRead(query: Query): (objects: KubeObject[], isComplete: boolean) => void {
-    const isOneObject = query.name !== undefined && !PARTS.has(groupKindOf(query));
-    const known = isOneObject ? [] : [...this.scope.dependentsOf(this.resource)];
-    if (query.name) known.push(...this.scope.dependentsOf(this.resource, { ...query, name: query.name }));
+    const topics = new Set(topicsOfRead(query));
+    const only = query.name !== undefined && topics.size === 1 ? { ...query, name: query.name } : undefined;
+    const known = [...this.scope.dependentsOf(this.resource, only)];
     const sights = known.flatMap(({ ref, uid, version, standing }): Sight | [] =>
-      standing && concerns(query, ref) ? { ref, uid, version, standing, isImplied: !names(query, ref) } : [],
+      standing && isAmong(topics, ref) ? { ref, uid, version, standing, isImplied: !names(query, ref) } : [],
     );
     const reading: Reading = { at: Date.now(), query, type: "read", sights };
     this.#log.push(reading);
@@ -98,7 +98,7 @@ export class Readings {
     const lookedFor = new Set<string>();
     for (const reading of this.#log) {
       const purpose = purposes.get(reading) ?? (reading.type === "read" ? "look" : "write");
-      if (purpose === "look") lookedFor.add(keyOfQuery(reading.query));
+      if (purpose === "look") for (const topic of topicsOfRead(reading.query)) lookedFor.add(topic);
       for (const sight of reading.sights) {
         if (sight.isImplied && purpose !== "look") continue;
         const earlier = impressions.get(sight.uid);
@@ -108,7 +108,7 @@ export class Readings {
         if (!isOlder(sight.version, before.version)) impression.newest = sight;
         const { standing } = impression.newest;
 
-        const wasMissed = !earlier && queriesFor(sight.ref).some((key) => lookedFor.has(key));
+        const wasMissed = !earlier && isAmong(lookedFor, sight.ref);
         if (purpose === "wait") impression.looks = [];
         else if (purpose === "look" || wasMissed) impression.looks.push(standing);
         else if (reading.type === "status-write" && this.#isOwnChange(before, sight)) {
@@ -166,20 +166,18 @@ function names(query: Query, ref: Query): boolean {
   return isOfKind(query, ref) && query.name === ref.name;
 }
 
-/** Whether the answer to a read tells something about the status of a dependent. */
-function concerns(query: Query, dependent: Query): boolean {
-  return queriesFor(dependent).includes(keyOfQuery(query));
+/** What a read is about. The names and labels of a workload's parts do not say whose they are, so they stand for all. */
+function topicsOfRead(query: Query): string[] {
+  const { namespace = "", name = "" } = query;
+  const kind = groupKindOf(query);
+  return [`${kind} ${namespace} ${name}`, ...(PARTS.has(kind) ? [`workloads ${namespace}`] : [])];
 }
 
-/** Any read of a workload's parts is one query, since their names and labels do not say whose they are. */
-function keyOfQuery(query: Query): string {
-  return [groupKindOf(query), query.namespace, PARTS.has(groupKindOf(query)) ? "" : query.name].join(" ");
-}
-
-/** The `keyOfQuery` each read that concerns a dependent. */
-function queriesFor(dependent: Query): string[] {
+/** Whether a read with one of these topics tells something about the status of a dependent. */
+function isAmong(topics: ReadonlySet<string>, dependent: Query): boolean {
+  const { namespace = "", name } = dependent;
   const kind = groupKindOf(dependent);
-  const kinds = WORKLOADS.has(kind) ? [kind, ...PARTS] : [kind];
-  const lists = kinds.flatMap((each) => [`${each} ${dependent.namespace ?? ""} `, `${each}  `]);
-  return [keyOfQuery(dependent), ...lists];
+  const asWorkload = WORKLOADS.has(kind) ? [`workloads ${namespace}`, "workloads "] : [];
+  const asObject = [`${kind} ${namespace} ${name}`, `${kind} ${namespace} `, `${kind}  `];
+  return [...asObject, ...asWorkload].some((topic) => topics.has(topic));
 }

@@ -86,10 +86,10 @@ export function reported(object: KubeObject, generation: number | undefined, rep
   return { ...report.status, ...(updates.length > 0 && { conditions: merge(status, updates, generation) }) };
 }
 
-/** Replaces conditions by type, and leaves those of others exactly as they are. */
+/** Replaces conditions by type. Those of others only get a time if they lack one, which `k8s_status` leaves out. */
 function merge(status: Status, updates: Condition[], generation: number | undefined): Condition[] {
-  const conditions = conditionsIn(status);
   const now = new Date().toISOString().replace(/\.\d+/, "");
+  const conditions = conditionsIn(status).map((each): Condition => ({ lastTransitionTime: now, ...each }));
   for (const update of updates) {
     const index = conditions.findIndex(({ type }) => type === update.type);
     const earlier = conditions[index];
