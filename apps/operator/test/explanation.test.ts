@@ -46,6 +46,18 @@ Next run
   in 9h58m: its reconcile period is up`);
 });
 
+test.each([
+  ["ready", "Job shop/a became ready"],
+  ["progressing", "Job shop/a is no longer ready"],
+  ["failed", "Job shop/a failed"],
+  [undefined, "the status of Job shop/a changed"],
+])("a dependent that settled as %s is worded so", (readiness, text) => {
+  const object = { apiVersion: "batch/v1", kind: "Job", namespace: "shop", name: "a" };
+  const next = { dueAt: "2026-01-01T00:00:00Z", reasons: [{ type: "settled", object, readiness }] };
+  const explanation = { resource, runs: [], alwaysChanged: [], ignored: [], next };
+  expect(renderExplanation(explanation, NOW, plain).split(": ").at(-1)).toBe(text);
+});
+
 test("a replica that does not run the resource names the one that does", () => {
   const elsewhere = { shard: 2, holder: "operator-b" };
   const text = renderExplanation({ resource, elsewhere, runs: [], alwaysChanged: [], ignored: [] }, NOW, plain);

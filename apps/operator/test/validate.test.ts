@@ -236,6 +236,11 @@ describe("the Deployment", () => {
     expect((await validate({ [MANAGER]: deployment(setup) })).problems).toEqual([]);
   });
 
+  test("is not passed over in silence if it does not parse", async () => {
+    const { problems } = await validate({ [MANAGER]: "kind: Deployment\n\tspec: {}" });
+    expect(problems).toEqual([expect.stringMatching(/^config\/manager\/manager.yaml:2 not valid YAML.*not checked/)]);
+  });
+
   test("a limit with room for one run is a difference", async () => {
     const { differences } = await validate({ [MANAGER]: deployment({ memory: "400Mi" }) });
     expect(differences).toEqual([`concurrency ${MANAGER}:20`]);

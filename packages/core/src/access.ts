@@ -81,10 +81,13 @@ export async function openAccess(options: OperatorOptions, host: Omit<RunnerHost
   await listen(proxy, options.proxy, log);
   const writes = new WriteLog();
   const ownerKinds = new Set(options.watches.map((watch) => groupKindOf(typeOf(watch))));
+  const postedOnly = options.watches.filter(({ enabled, owners }) => enabled && owners === "posted").map(typeOf);
   const gateway = new Gateway({
     upstream: (caller, mask) => throttled({ source: "run", ...caller }, mask),
     discovery: client.discovery,
     injectOwner: options.injectOwnerRef ?? true,
+    ownsOnlyPosted: ({ apiVersion, kind }) =>
+      postedOnly.some((type) => type.apiVersion === apiVersion && type.kind === kind),
     proxy,
     scratchDir,
     writes,

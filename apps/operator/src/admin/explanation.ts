@@ -9,6 +9,14 @@ const RESULTS: Record<RunRecord["result"], Style> = {
 };
 const EVENTS = { create: "was created", update: "changed", delete: "was deleted" };
 
+const READINESS: Record<NonNullable<Reason["readiness"]>, string> = {
+  ready: "became ready",
+  progressing: "is no longer ready",
+  failing: "began to fail",
+  completed: "completed",
+  failed: "failed",
+};
+
 const REASONS: Record<ReasonType, string> = {
   created: "it was created",
   changed: "it changed",
@@ -78,7 +86,10 @@ function renderRun(run: RunRecord, started: string, paint: Paint): string[] {
   ];
 }
 
-function describeReason({ type, object, event = "update", paths, manager }: Reason): string {
+function describeReason({ type, object, event = "update", paths, manager, readiness }: Reason): string {
+  if (type === "settled" && object) {
+    return readiness ? `${nameOf(object)} ${READINESS[readiness]}` : `the status of ${nameOf(object)} changed`;
+  }
   const what = object ? `${nameOf(object)} ${EVENTS[event]}` : REASONS[type];
   const when = object && type === "downtime" ? " while the operator was down" : "";
   return `${what}${at(paths)}${manager ? `, by ${manager}` : ""}${when}`;

@@ -48,7 +48,8 @@ export class Write {
     this.#ref = subjectOf(write);
     this.#isApply = request.headers?.["content-type"]?.startsWith(APPLY_TYPE) ?? false;
     const isWhole = target.verb !== "patch" || this.#isApply;
-    this.#carriesMarks = writer.injectOwner && isWhole && !target.subresource && type.watchable;
+    const isMarked = writer.ownsOnlyPosted?.(writer.resource) ? target.verb === "create" : isWhole;
+    this.#carriesMarks = writer.injectOwner && isMarked && !target.subresource && type.watchable;
   }
 
   send(): Promise<Inspected> {

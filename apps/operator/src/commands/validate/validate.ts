@@ -63,6 +63,7 @@ export async function examine(flags: ValidateFlags): Promise<Report> {
 
   const ofProject = [
     ...ansibleFiles.problems,
+    ...manifests.problems,
     ...(await checkEachRunner(allWatches, flags)),
     ...checkDefinitions(allWatches, definitions),
   ];

@@ -23,7 +23,7 @@ export interface OperatorDeployment {
 
 /** Finds the operator among the Deployments, or else in a ClusterServiceVersion, which is mostly made from those. */
 export async function findDeployments(manifests: ManifestFiles): Promise<OperatorDeployment[]> {
-  const patches = await readPatches();
+  const patches = await readPatches(manifests);
   // One without a selector is a patch.
   const whole = manifests.find("Deployment").filter((object) => object.at("spec", "selector").exists);
   const plain = whole.flatMap((object) => describe(object, object.position.file.startsWith("config") ? patches : []));
@@ -87,8 +87,8 @@ function findAdded(patches: YamlNode[], list: string): YamlNode[] {
 }
 
 /** The files of patches in operator-sdk's overlay, which is where its scaffolds put flags. */
-async function readPatches(): Promise<YamlNode[]> {
-  const read = async (name: string) => parseObjects(await readText(join(OVERLAY, name)), join(OVERLAY, name));
+async function readPatches({ problems }: ManifestFiles): Promise<YamlNode[]> {
+  const read = async (name: string) => parseObjects(await readText(join(OVERLAY, name)), join(OVERLAY, name), problems);
   const entries = (await read("kustomization.yaml")).flatMap((kustomization) =>
     ["patchesStrategicMerge", "patches", "patchesJson6902"].flatMap((key) => kustomization.at(key).items),
   );

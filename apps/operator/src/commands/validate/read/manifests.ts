@@ -1,14 +1,21 @@
 import { sep } from "node:path";
+import type { Problem } from "@coxswain/watches";
+import { isManifestFile } from "../../../project/manifests.ts";
+import { problemsIn } from "../../../project/problem.ts";
+import { warningAt } from "../finding.ts";
 import { listYamlFiles, parseNodes, readText, type YamlNode } from "./yaml-node.ts";
 
 const FOLDERS = ["config", "deploy", "samples"];
 /** These are variants for tests, and what a bundle is made from. */
 const LEFT_OUT = ["config/testing", "config/manifests", "config/scorecard"].map((path) => path.replace("/", sep) + sep);
 const BUNDLE = "bundle/manifests";
+const UNQUOTED_TEMPLATE = /(?:^|\s)\{[{%]/;
 
 export interface ManifestFiles {
   /** The objects of these kinds at the top of the project, and in the folders that operator-sdk has used. */
   find(...kinds: string[]): YamlNode[];
+  /** A warning for each file that `find` could not read. */
+  problems: Problem[];
 }
 
 /** Most of the text is CRDs, so a file is parsed only when a kind that it names is asked for. */
@@ -18,22 +25,28 @@ export async function readManifestFiles(): Promise<ManifestFiles> {
   const files: { path: string; text: string; objects?: YamlNode[] }[] = [];
   for (const path of paths) files.push({ path, text: await readText(path) });
 
+  const problems: Problem[] = [];
   return {
+    problems,
     find(...kinds) {
       const namesKind = new RegExp(`\\bkind["']?\\s*:\\s*["']?(?:${kinds.join("|")})\\b`);
       return files
         .filter(({ text }) => namesKind.test(text))
-        .flatMap((file) => (file.objects ??= parseObjects(file.text, file.path)))
+        .flatMap((file) => (file.objects ??= parseObjects(file.text, file.path, problems)))
         .filter((object) => kinds.includes(object.at("kind").text));
     },
   };
 }
 
-/** Nothing for a file that does not parse, since these folders also hold templates. */
-export function parseObjects(text: string, path: string): YamlNode[] {
+/** A file that does not parse adds to `problems`, unless it is a template, or a sample or CRD, which have their own check. */
+export function parseObjects(text: string, path: string, problems: Problem[]): YamlNode[] {
   try {
     return parseNodes(text, path).flatMap((node) => (node.at("kind").text === "List" ? node.at("items").items : node));
-  } catch {
+  } catch (error) {
+    if (UNQUOTED_TEMPLATE.test(text) || isManifestFile(path)) return [];
+    for (const { position, message } of problemsIn(error).slice(0, 1)) {
+      problems.push(warningAt(position, `not valid YAML: ${message}`, "the objects in this file are not checked"));
+    }
     return [];
   }
 }
