@@ -68,7 +68,7 @@ export class Settling {
       const now = ahead || version === newest.version ? newest.standing : standing;
       const interest = { seen: looks.at(-1), hasSeenEnd: hasEnded(lastSeen), ahead };
       if (interest.seen || ahead) interests?.set(uid, interest);
-      const hasJustEnded = ended.has(uid) || (hasEnded(now) && !hasEnded(first.standing));
+      const hasJustEnded = ended.has(uid) || (hasEnded(now) && !(hasEnded(first.standing) && hasEnded(standing)));
       const isNews = looks.some((seen) => !now || hasSettled(seen, now)) || (hasJustEnded && !interest.hasSeenEnd);
       if (isNews) this.#tell(key, dependent, now);
     }

@@ -1,0 +1,86 @@
+import fc from "fast-check";
+import { afterEach, expect, test, vi } from "vitest";
+import { Readings } from "../src/gateway/readings.ts";
+import { NOTHING_WATCHED } from "../src/gateway/scope.ts";
+import { refOf } from "../src/kube/objects.ts";
+import { standingOf } from "../src/model/readiness.ts";
+import { WriteLog } from "../src/model/write-log.ts";
+import { Settling } from "../src/sources/settling.ts";
+
+afterEach(() => vi.useRealTimers());
+
+const resource = { apiVersion: "example.com/v1", kind: "Site", metadata: { name: "a", namespace: "shop", uid: "a" } };
+const owner = { apiVersion: resource.apiVersion, kind: "Site", name: "a", uid: "a" };
+const STATUSES = {
+  starting: { phase: "Pending" },
+  unready: { phase: "Running" },
+  ready: { phase: "Running", conditions: [{ type: "Ready", status: "True" }] },
+  ended: { phase: "Succeeded" },
+};
+const coarse = (state) => (state === "starting" ? "unready" : state);
+
+/** One pod, an informer that lags by any number of events, and runs that read from the server. */
+function play(steps) {
+  const history = ["starting"];
+  const podAt = (index) => ({
+    ...{ apiVersion: "v1", kind: "Pod", status: STATUSES[history[index]] },
+    metadata: { name: "web", namespace: "shop", uid: "web", resourceVersion: `${index + 1}`, ownerReferences: [owner] },
+  });
+  const trackedAt = (index) => ({
+    ref: refOf(podAt(index)),
+    uid: "web",
+    version: `${index + 1}`,
+    standing: standingOf(podAt(index)),
+  });
+  let [informed, reasons] = [0, 0];
+  const dependentsOf = () => [trackedAt(informed)];
+  const settling = new Settling(() => reasons++, dependentsOf);
+  let readings: Readings | undefined;
+  /** By position in the history. `since` is what the informer knew when the last run began. */
+  let last = { since: 0, looks: [], heeded: [] };
+
+  const read = (purpose) => {
+    const [from, index] = [Date.now(), history.length - 1];
+    readings.noteRead(refOf(podAt(index)))([podAt(index)], false);
+    if (purpose !== "look") readings.explain({ purpose, from, to: from });
+    if (purpose !== "write") last.heeded.push(index);
+    last.looks = purpose === "wait" ? [] : purpose === "look" ? [...last.looks, index] : last.looks;
+  };
+  const begin = () => {
+    settling.beginRun("a");
+    readings = new Readings(resource, { ...NOTHING_WATCHED, dependentsOf }, new WriteLog());
+    [reasons, last] = [0, { since: informed, looks: [], heeded: [] }];
+  };
+  const end = () => {
+    settling.endRun("a", readings?.conclude());
+    readings = undefined;
+  };
+  const inform = () => settling.judge("a", trackedAt(informed), trackedAt(++informed));
+
+  begin();
+  for (const step of steps) {
+    vi.advanceTimersByTime(5);
+    if (step in STATUSES && history.at(-1) !== "ended") history.push(step);
+    else if (step === "inform" && informed < history.length - 1) inform();
+    else if (step === "turn") readings ? end() : begin();
+    else if (readings && ["look", "write", "wait"].includes(step)) read(step);
+  }
+  end();
+  while (informed < history.length - 1) inform();
+  return { history, reasons, ...last };
+}
+
+test("whatever the informer's lag, a run that was left with a wrong picture is repeated, and no other", () => {
+  vi.useFakeTimers();
+  const step = fc.constantFrom(...Object.keys(STATUSES), "inform", "inform", "turn", "look", "write", "wait");
+  const property = fc.property(fc.array(step, { maxLength: 14, size: "max" }), (steps) => {
+    const { history, reasons, since, looks, heeded } = play(steps);
+    const missedEnd = history.indexOf("ended") > since && !heeded.some((index) => history[index] === "ended");
+    const differsFromLook = (index, state) => coarse(state) !== coarse(history[index]);
+    const isWrong = looks.some((index) => differsFromLook(index, history.at(-1)));
+    const wasWrong = looks.some((index) => history.slice(index).some((state) => differsFromLook(index, state)));
+    if (missedEnd || isWrong) expect(reasons).toBeGreaterThan(0);
+    else if (!wasWrong) expect(reasons).toBe(0);
+  });
+  fc.assert(property, { seed: 11, numRuns: 500, examples: [[["ended", "write"]]] });
+});
