@@ -84,3 +84,38 @@ test("whatever the informer's lag, a run that was left with a wrong picture is r
   });
   fc.assert(property, { seed: 11, numRuns: 500, examples: [[["ended", "write"]]] });
 });
+
+const thing = (version, status, apiVersion = "example.com/v1") => ({
+  ...{ apiVersion, kind: "Thing", status },
+  metadata: { name: "x", namespace: "shop", uid: "x", resourceVersion: version, ownerReferences: [owner] },
+});
+
+test("another version of a kind, which spells the same status differently, is no change", () => {
+  const readings = new Readings(resource, NOTHING_WATCHED, new WriteLog());
+  readings.noteRead(refOf(thing()))([thing("1", { size: 1 })], false);
+  readings.noteWrite(refOf(thing()), [thing("1", { count: 1 }, "example.com/v2")], false);
+  const { looks, newest } = readings.conclude().get("x");
+  expect(looks).toEqual([newest.standing]);
+});
+
+test("of a write whose result is used, the run has looked at the answer and not at what went before", () => {
+  const readings = new Readings(resource, NOTHING_WATCHED, new WriteLog());
+  const [from, answer] = [Date.now(), thing("2", { size: 3 })];
+  readings.noteRead(refOf(thing()))([thing("1", { size: 1 })], false);
+  readings.noteWrite(refOf(thing()), [answer], false);
+  readings.explain({ purpose: "write", from, to: Date.now(), objects: [], usesResult: true });
+  expect(readings.conclude().get("x").looks).toEqual([standingOf(answer)]);
+});
+
+test("the stamp of a Job whose body is not known follows its version", () => {
+  const stampAt = (version) => {
+    const ref = { apiVersion: "batch/v1", kind: "Job", name: "x" };
+    const settling = new Settling(
+      () => {},
+      () => [{ ref, uid: "x", version }],
+    );
+    settling.restoreLooks("a", "");
+    return settling.stampOf("a");
+  };
+  expect(stampAt("1")).not.toBe(stampAt("2"));
+});

@@ -38,8 +38,9 @@ export class ResourceFolders {
   async open(folder: string, uid = ""): Promise<void> {
     await this.#removals.get(folder);
     const ownerFile = join(folder, OWNER_FILE);
-    const [lastUid = uid, lastOperator] = existsSync(ownerFile) ? readFileSync(ownerFile, "utf8").split("\n") : [];
-    const isNamesake = lastUid !== uid;
+    const [lastUid, lastOperator] = existsSync(ownerFile) ? readFileSync(ownerFile, "utf8").split("\n") : [];
+    // A full disk may have left the file empty.
+    const isNamesake = Boolean(lastUid) && lastUid !== uid;
     if (isNamesake) await this.remove(folder);
     // An earlier operator may have had another inventory, and Ansible would read what is left of it.
     else if (lastOperator !== this.#operator) await rm(join(folder, "inventory"), { recursive: true, force: true });

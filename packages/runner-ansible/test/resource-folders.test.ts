@@ -123,3 +123,12 @@ test("gives each name a folder of its own, inside its kind's", () => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+test("a folder whose note of its owner was left empty is kept", async () => {
+  using scratch = folderWith();
+  const folders = new ResourceFolders(scratch.dir, 1e9, silentLogger);
+  const folder = await addRun(folders, "shop", "a");
+  writeFileSync(join(folder, ".owner"), "");
+  await folders.open(folder, "uid");
+  expect(existsSync(join(folder, "artifacts/a"))).toBe(true);
+});

@@ -19,21 +19,27 @@ const lookup = (name) =>
   `{{ lookup('kubernetes.core.k8s', kind='PersistentVolumeClaim', namespace=ansible_operator_meta.namespace, resource_name='${name}').status.phase }}`;
 const kubectl = (words) => ({ command: `kubectl --namespace=${namespace} ${words}` });
 
-const LOOKED = ["info", "lookup", "registered", "kubectl", "retried"];
+const RESIZING = 'status: { conditions: [{ type: Resizing, status: "True" }] }';
+const LOOKED = ["info", "lookup", "registered", "kubectl", "retried", "exists", "no-wait"];
 const OTHERS = ["written", "applied", "hidden", "until", "wait", "kubectl-wait"];
 const tasks = [
-  write(["info", "lookup", "kubectl", "retried", "kubectl-wait"].map((name) => claim(name))),
+  write(["info", "lookup", "kubectl", "retried", "kubectl-wait", "no-wait"].map((name) => claim(name))),
   info("info"),
   write(claim("written", { other: lookup("lookup") })),
   { ...write(claim("registered")), register: "made" },
   kubectl("get pvc kubectl"),
-  { ...info("retried"), until: "got is succeeded" },
+  { ...info("retried"), register: "claim_status", until: "claim_status is succeeded" },
+  kubectl("get pvc no-wait --output=name"),
   write(claim("applied"), { apply: true }),
   // The second changes nothing, and so sends no write.
   { ...write(claim("applied"), { apply: true }), loop: [1] },
   { ...write(claim("hidden")), no_log: true },
   { ...write(claim("until")), register: "made", until: "made.result.status.phase == 'Pending'" },
-  { ...write(claim("wait"), { wait: true }), register: "made" },
+  // Without a condition, it waits only until a claim exists.
+  { ...write(claim("exists"), { wait: true }), register: "made" },
+  write(claim("wait")),
+  kubectl(`patch pvc wait --subresource=status --patch='${RESIZING}'`),
+  { ...write(claim("wait"), { wait: true, wait_condition: { type: "Resizing" } }), register: "made" },
   kubectl("wait pvc/kubectl-wait --for=jsonpath={.status.phase}=Pending"),
 ];
 

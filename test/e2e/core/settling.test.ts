@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { refOf } from "@coxswain/core";
 import { beforeAll, describe, test } from "vitest";
 import { client, freshKind, sandbox, until } from "../support/cluster.ts";
@@ -138,6 +139,22 @@ describe.concurrent("the end of a Job", () => {
     await ignored("a", "status-only", 2);
     context.expect(runs).toHaveLength(count);
   });
+});
+
+test.concurrent("a run that has watched its Job to the end, as kubectl and helm do, has waited for it", async (context) => {
+  const { box, runs, ignored } = await afterFirstRun(context, async (run, box) => {
+    const { metadata } = await run.client.apply(job("backup"));
+    const query = `watch=1&fieldSelector=metadata.name=backup&resourceVersion=${metadata.resourceVersion}`;
+    const { body } = await run.client.transport({
+      method: "GET",
+      path: `/apis/batch/v1/namespaces/${box.namespace}/jobs?${query}`,
+    });
+    await Promise.all([setStatus(box, job("backup"), completed()), once(body, "data")]);
+    await once(body.destroy(), "close");
+  });
+  await setStatus(box, job("backup"), { ready: 0 });
+  await ignored("a", "status-only", 2);
+  context.expect(runs).toHaveLength(1);
 });
 
 test.concurrent("with rerunOnStatus: any, each change of a status is a reason", async (context) => {

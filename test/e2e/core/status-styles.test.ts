@@ -12,13 +12,14 @@ const failSecond = (first) => (run) => (run.object.metadata.generation === 1 ? f
 
 /** The status after a success at generation 1, and after a failure at generation 2. */
 async function succeedThenFail(context, box, setup) {
-  const { runs, ran } = await operate(context, box, setup);
+  const { runs, ran, warnings } = await operate(context, box, setup);
   await box.create("a");
   await ran("a");
   const success = await box.get("a");
   await box.patch("a", { spec: { size: 2 } });
   await ran("a", 2);
   context.expect(runs).toHaveLength(2);
+  context.expect(warnings().join()).not.toContain("unknown field");
   return [success, await box.get("a")];
 }
 

@@ -1,7 +1,7 @@
 import { groupKindOf, isOlder, type KubeObject, type TypeRef } from "../kube/objects.ts";
 import type { ExplainedReads } from "../model/contract.ts";
 import { isOwnedBy } from "../model/owners.ts";
-import { type Standing, standingOf } from "../model/readiness.ts";
+import { hasEnded, type Standing, standingOf } from "../model/readiness.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import type { KnownDependent, WatchScope } from "./scope.ts";
 
@@ -36,10 +36,13 @@ interface Sight extends Required<KnownDependent> {
 interface Reading {
   at: number;
   query: Query;
-  type: "read" | "write" | "status-write";
+  type: "read" | "write" | "status-write" | "watched-end";
   sights: Sight[];
 }
 
+type Purpose = ExplainedReads["purpose"] | "look";
+
+const USUAL_PURPOSES = { read: "look", write: "write", "status-write": "write", "watched-end": "wait" } as const;
 /** Roles look at these to learn how a workload is doing, and do not own them. */
 const PARTS = new Set(["Pod", "ReplicaSet.apps", "Endpoints", "EndpointSlice.discovery.k8s.io"]);
 const WORKLOADS = new Set(["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps"]);
@@ -87,6 +90,12 @@ export class Readings {
     this.#log.push({ at: Date.now(), query: { ...query, name }, type, sights: this.#findSights(objects) });
   }
 
+  /** How a Job or Pod stood when the run closed its watch of it. Who stays for the end has waited for it. */
+  noteWatchClosed(query: Query, objects: KubeObject[]): void {
+    const sights = this.#findSights(objects).filter(({ standing }) => hasEnded(standing));
+    this.#log.push({ at: Date.now(), query, type: "watched-end", sights });
+  }
+
   explain(reads: ExplainedReads): void {
     this.#explained.push(reads);
   }
@@ -97,7 +106,7 @@ export class Readings {
     const impressions = new Map<string, Impression>();
     const lookedFor = new Set<string>();
     for (const reading of this.#log) {
-      const purpose = purposes.get(reading) ?? (reading.type === "read" ? "look" : "write");
+      const purpose = purposes.get(reading) ?? USUAL_PURPOSES[reading.type];
       if (purpose === "look") for (const topic of topicsOfRead(reading.query)) lookedFor.add(topic);
       for (const sight of reading.sights) {
         if (sight.isImplied && purpose !== "look") continue;
@@ -105,7 +114,8 @@ export class Readings {
         const impression: Impression = earlier ?? { looks: [], first: sight, newest: sight };
         impressions.set(sight.uid, impression);
         const before = impression.newest;
-        if (!isOlder(sight.version, before.version)) impression.newest = sight;
+        // Another version of the kind may spell the same status differently.
+        if (sight.version !== before.version && !isOlder(sight.version, before.version)) impression.newest = sight;
         const { standing } = impression.newest;
 
         const wasMissed = !earlier && isAmong(lookedFor, sight.ref);
@@ -120,15 +130,21 @@ export class Readings {
     return impressions;
   }
 
-  #findPurposes(): Map<Reading, ExplainedReads["purpose"]> {
-    const purposes = new Map<Reading, ExplainedReads["purpose"]>();
-    for (const { purpose, from, to, objects } of this.#explained) {
-      const readings = this.#log.slice(this.#countBefore(from), this.#countBefore(Math.floor(to) + 1));
-      const written = readings.filter(({ type }) => type !== "read").map(({ query }) => query);
-      const meant = objects && new Set([...objects, ...written].map(({ kind, name }) => `${kind} ${name}`));
-      for (const reading of readings) {
-        if (meant?.has(`${reading.query.kind} ${reading.query.name}`) ?? true) purposes.set(reading, purpose);
-      }
+  /** A later explanation wins over an earlier one. */
+  #findPurposes(): Map<Reading, Purpose> {
+    const purposes = new Map<Reading, Purpose>();
+    const nameOf = ({ kind, name }: { kind: string; name?: string }) => `${kind} ${name}`;
+    for (const { purpose, from, to, objects, kinds, usesResult } of this.#explained) {
+      const inTime = this.#log.slice(this.#countBefore(from), this.#countBefore(Math.floor(to) + 1));
+      const requests = inTime.filter(({ type }) => type !== "watched-end");
+      const written = requests.filter(({ type }) => type !== "read").map(({ query }) => query);
+      const names = objects && new Set([...objects, ...written].map(nameOf));
+      const meant = requests.filter(
+        ({ query }) => (names?.has(nameOf(query)) ?? true) && (kinds?.includes(query.kind) ?? true),
+      );
+      for (const reading of meant) purposes.set(reading, purpose);
+      const lastOfEach = new Map(usesResult ? meant.map((reading) => [nameOf(reading.query), reading]) : []);
+      for (const reading of lastOfEach.values()) purposes.set(reading, "look");
     }
     return purposes;
   }

@@ -3,18 +3,19 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ApiError, isApiError, messageOf } from "../kube/api-error.ts";
 import { Client } from "../kube/client.ts";
-import type { ApiResource, Discovery } from "../kube/discovery.ts";
+import { type ApiResource, type Discovery, pathOf } from "../kube/discovery.ts";
 import { isSecret, type KubeObject, refOf } from "../kube/objects.ts";
 import { parseTarget, type RequestTarget } from "../kube/request-target.ts";
 import type { ApiRequest, ApiResponse, Transport } from "../kube/transport.ts";
 import type { Reason } from "../model/contract.ts";
 import { type ResourceRef, resourceRefOf } from "../model/events.ts";
+import { canEnd } from "../model/readiness.ts";
 import type { WriteLog } from "../model/write-log.ts";
 import { sendDeletion } from "./delete.ts";
 import { DyingObjects } from "./dying-objects.ts";
 import { readPayload } from "./payload/read-payload.ts";
 import type { GatewayProxy } from "./proxy.ts";
-import { type Impression, Readings } from "./readings.ts";
+import { type Impression, type Query, Readings } from "./readings.ts";
 import { type Inspected, inspect, objectsIn, preferringJson, refusal } from "./responses.ts";
 import type { WatchScope } from "./scope.ts";
 import { SecretMask } from "./secret-mask.ts";
@@ -60,6 +61,8 @@ export class RunAccess {
   readonly #upstream: Transport;
   readonly #changed = new Set<string>();
   readonly #dying: DyingObjects;
+  /** The gets that follow closed watches. */
+  readonly #checks: Promise<void>[] = [];
   readonly #revoked = new AbortController();
   /** By whether it names the namespace. */
   readonly #kubeconfigs = new Map<boolean, Promise<string>>();
@@ -91,6 +94,7 @@ export class RunAccess {
 
   /** Call once, when the run has ended. */
   async close(): Promise<Footprint> {
+    if (this.#checks.length > 0) await Promise.all(this.#checks);
     const impressions = this.readings?.conclude();
     const inDoubt = this.#dying.inDoubt();
     if (inDoubt.length > 0) await Promise.allSettled(inDoubt.map((ref) => this.client.get(ref)));
@@ -138,9 +142,23 @@ export class RunAccess {
       return written.response;
     }
     const noteAnswer = this.readings?.noteRead(query);
-    if (verb === "watch") return this.#send(request);
+    if (verb === "watch") return this.#watch(request, type, query);
     const { response, content, objects } = await this.#read(request, type, target);
     noteAnswer?.(objects, !selection && content?.kind === `${type.kind}List`);
+    return response;
+  }
+
+  /** The stream is not read here. Of a Job or Pod, a get after its close tells whether the run has seen the end. */
+  async #watch(request: ApiRequest, type: ApiResource, query: Query): Promise<ApiResponse> {
+    const { readings } = this;
+    const response = await this.#send(request);
+    if (!readings || !query.name || !canEnd(type)) return response;
+    const check = async () => {
+      const answer = await this.#exchange({ method: "GET", path: pathOf(type, query.namespace, query.name) }, type);
+      answer.response.body.resume();
+      readings.noteWatchClosed(query, objectsIn(answer, type));
+    };
+    response.body.once("close", () => this.#checks.push(check().catch(() => {})));
     return response;
   }
 

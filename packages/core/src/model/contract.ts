@@ -183,6 +183,10 @@ export interface ExplainedReads {
   to: number;
   /** Narrows it to these objects, and those that the run wrote in that time. */
   objects?: readonly { kind: string; name: string }[];
+  /** Narrows it to these kinds. */
+  kinds?: readonly string[];
+  /** The last answer about each object was a look all the same, as when a write's result is kept. */
+  usesResult?: boolean;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { isNestedDeeperThan, stringifyJson } from "../kube/json.ts";
-import { groupKindOf, isRecord, type KubeObject } from "../kube/objects.ts";
+import { groupKindOf, isRecord, type KubeObject, type TypeRef } from "../kube/objects.ts";
 import { digest } from "../support/text.ts";
 import { conditionOf } from "./conditions.ts";
 import type { Readiness } from "./contract.ts";
@@ -77,6 +77,11 @@ export function standingOf(object: KubeObject): Standing | undefined {
   if (rule) return { readiness };
   const text = isNestedDeeperThan(MOST_LEVELS, status) ? resourceVersion : stringifyJson(object.status ?? {});
   return { readiness, digest: digest(text) };
+}
+
+/** Whether objects of the kind run to an end. */
+export function canEnd(type: TypeRef): boolean {
+  return ["Job.batch", "Pod"].includes(groupKindOf(type));
 }
 
 /** Whether it is a Job or a Pod that will run no more. */

@@ -1,6 +1,6 @@
 import type { Impression } from "../gateway/readings.ts";
 import { isOlder } from "../kube/objects.ts";
-import { hasEnded, hasSettled, type Standing } from "../model/readiness.ts";
+import { canEnd, hasEnded, hasSettled, type Standing } from "../model/readiness.ts";
 import { digest } from "../support/text.ts";
 import type { Sink } from "./sink.ts";
 import type { Tracked } from "./tracker.ts";
@@ -114,8 +114,12 @@ export class Settling {
   stampOf(key: string): string {
     const interests = this.formatLooks(key) === ALL ? undefined : this.#interests.get(key);
     return this.dependentsOf(key)
-      .filter(({ uid, standing }) => standing && (!interests || interests.get(uid)?.seen || hasEnded(standing)))
-      .map(({ uid, standing }) => `${uid} ${standing?.readiness} ${standing?.digest}`)
+      .flatMap(({ uid, ref, version, standing }) => {
+        // Somebody else had the kind listed without bodies. In doubt, run.
+        if (!standing) return canEnd(ref) ? `${uid} ${version}` : [];
+        const counts = !interests || interests.get(uid)?.seen || hasEnded(standing);
+        return counts ? `${uid} ${standing.readiness} ${standing.digest}` : [];
+      })
       .sort()
       .join();
   }

@@ -22,7 +22,13 @@ WRITES = re.compile(rf"{COLLECTIONS}(k8s|k8s_scale|k8s_json_patch|k8s_rollback|h
 READS = re.compile(rf"{COLLECTIONS}k8s_(info|facts)")
 COMMANDS = re.compile(r"(ansible\.(builtin|legacy)\.)?(command|shell)")
 # The whole of a command: in a script, another line may look.
-WAITING_COMMAND = re.compile(r"\s*(\S*/)?(kubectl|oc)\s[^;|&\n]*\b(wait|rollout +status)\s[^;|&\n]*\s*")
+WAITING_COMMAND = re.compile(
+    r"(?!.*\s-(w|-watch)=false)\s*(\S*/)?(kubectl|oc)(\s[^;|&\n]*)?\s(wait|rollout +status)\s[^;|&\n]*\s*"
+)
+ASKS_FOR_STATUS = re.compile(r"\bstatus\b")
+ASKS_FOR_CONTENT = re.compile(r"\b(resources|stdout|stdout_lines|lookup|query|q)\b")
+# For other kinds, `wait` without a condition waits only until they exist.
+AWAITED_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Pod"]
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
@@ -47,35 +53,38 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
         self.disabled = bool(task.async_val) and str(task.poll) == "0"
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        task, fields, outcome = result._task, result._task_fields, result._result
-        writes = WRITES.fullmatch(task.action)
-        if _has_waited(task, fields.get("args") or {}, outcome):
-            purpose = "wait"
-        elif writes and not task.register:
-            purpose = "write"
-        else:
-            return
-        line = {"purpose": purpose, "from": self._began * 1000, "to": time.time() * 1000}
-        # A lookup in the task's template may have looked at other objects.
-        objects = {"objects": list(_find_objects(outcome))} if writes else {}
-        with open(self._path or os.devnull, "a") as file:
-            print(json.dumps(line | objects), file=file)
+        task, outcome = result._task, result._result
+        scope: dict[str, Any] = {"from": self._began * 1000, "to": time.time() * 1000}
+        lines: list[dict[str, Any]] = []
+        if WRITES.fullmatch(task.action):
+            # A lookup in the task's template may have looked at other objects.
+            scope["objects"] = list(_find_objects(outcome))
+            lines.append({"purpose": "write", "usesResult": bool(task.register)})
+        if wait := _describe_wait(task, result._task_fields.get("args") or {}, outcome):
+            lines.append(wait)
+        if lines:
+            with open(self._path or os.devnull, "a") as file:
+                file.writelines(f"{json.dumps(line | scope)}\n" for line in lines)
 
 
-def _has_waited(task: Any, arguments: Mapping[str, Any], outcome: Mapping[str, Any]) -> bool:
-    # An `until` that asks nothing of a status only guards against a passing fault.
-    if task.until and (
-        outcome.get("attempts", 1) > 1 or "status" in str([task.until, task.vars, arguments.get("field_selectors")])
-    ):
-        return True
+def _describe_wait(task: Any, arguments: Mapping[str, Any], outcome: Mapping[str, Any]) -> dict[str, Any] | None:
+    wait = {"purpose": "wait"}
+    # Any other `until` only guards against a passing fault.
+    if task.until and ASKS_FOR_STATUS.search(str([task.until, task.vars, arguments.get("field_selectors")])):
+        return wait
+    if task.until and outcome.get("attempts", 1) > 1 and ASKS_FOR_CONTENT.search(str(task.until)):
+        return wait
     # Such a task may have given up, and goes on to note that.
-    if task.failed_when:
-        return False
+    if task.failed_when or outcome.get("resources") == []:
+        return None
     if COMMANDS.fullmatch(task.action):
         text = arguments.get("_raw_params") or arguments.get("cmd") or " ".join(map(str, arguments.get("argv") or []))
-        return bool(WAITING_COMMAND.fullmatch(str(text)))
+        return wait if WAITING_COMMAND.fullmatch(str(text)) else None
     can_wait = WRITES.fullmatch(task.action) or READS.fullmatch(task.action)
-    return bool(can_wait and boolean(arguments.get("wait", False), strict=False))
+    if not can_wait or not boolean(arguments.get("wait", False), strict=False):
+        return None
+    is_for_any_kind = arguments.get("wait_condition") or task.action.endswith("helm")
+    return wait if is_for_any_kind else {**wait, "kinds": AWAITED_KINDS}
 
 
 def _find_objects(outcome: Any) -> Iterator[dict[str, str]]:

@@ -9,6 +9,8 @@ import { type ApiRequest, isStream, type Transport } from "../transport.ts";
 const RESETS = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET", "ERR_HTTP2_STREAM_ERROR", "ERR_HTTP2_SESSION_ERROR"];
 const MOST_RETRIES = 10;
 const RETRY_DELAY = 1000;
+/** Core writes these whether a CRD lists them or not, so nobody could act on the warning. */
+const PRUNED_BOOKKEEPING = /^unknown field "status\.(conditions\[\d+\]\.\w+|observedGeneration)"$/;
 const REMEMBERED_WARNINGS = 1000;
 const WARNING = /(\d{3}) \S+ "((?:[^"\\]|\\.)*)"/g;
 
@@ -66,6 +68,7 @@ export function warningLogger(log: Logger): (next: Transport, mask?: (text: stri
       if (code !== "299") continue;
       const given = Buffer.from(quoted.replace(/\\(.)/g, "$1"), "latin1").toString();
       const text = mask?.(given) ?? given;
+      if (PRUNED_BOOKKEEPING.test(text)) continue;
       if (!logged.get(text)) log.warn(`The API server warns: ${text}`);
       logged.set(text, true);
     }
