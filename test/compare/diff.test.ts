@@ -40,6 +40,7 @@ describe("comparing objects", () => {
         },
       }),
       object("Job", `backup-x${n}k2p`, { metadata: { generateName: "backup-", ownerReferences: [{ uid: uid(n) }] } }),
+      object("Deployment", "a-b", { status: { message: `ReplicaSet "a-b-64dc${n}" is progressing.` } }),
       object("Service", "db", { spec: { clusterIP: `10.0.0.${n}`, ports: [{ nodePort: 30_000 + n }] } }),
       secret({ password: `hunter+${n}${n}`, url: `postgres://app:hunter+${n}${n}@10.0.0.${n}/10.0.0.19` }),
     ];

@@ -3,6 +3,8 @@ import { nameOf } from "./mirror.mjs";
 
 const UID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const TIME = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?/g;
+/** A Deployment's conditions name the hash of its template, which is compared itself and may hold generated text. */
+const TEMPLATE_HASH = /(?<=[Rr]eplica ?[Ss]et "[^"]+-)\w+(?=")/g;
 /** Fields whose values the cluster picks. */
 const PICKED = /^(resourceVersion|nodePort|healthCheckNodePort|podIPs?|containerID)$/;
 /** A shorter value could occur in other text by chance. */
@@ -29,6 +31,7 @@ export function normalise(recording, other, { mask, generatedKeys }) {
     const plain = text
       .replace(UID, (uid) => (owners.has(uid) ? `<uid of ${owners.get(uid).replace(UID, "<uid>")}>` : "<uid>"))
       .replace(known, (literal) => placeholders.get(literal))
+      .replace(TEMPLATE_HASH, "<hash>")
       .replace(TIME, "<time>");
     return masks.reduce((text, pattern) => text.replace(pattern, "<masked>"), plain);
   }

@@ -1,3 +1,4 @@
+import { Client } from "@coxswain/core";
 import { refOf } from "@coxswain/core/objects";
 import { nameOf } from "./mirror.mjs";
 
@@ -25,7 +26,9 @@ export const PHASES = {
 };
 
 async function takeSteps({ plane, project: { namespace }, samples }, steps) {
-  const { client } = plane;
+  // Under a name of its own, so that no reason gives Coxswain as the author of an edit.
+  const sign = (request) => ({ ...request, headers: { ...request.headers, "user-agent": "compare" } });
+  const client = new Client((request) => plane.client.transport(sign(request)));
   for (const step of steps) {
     if (typeof step === "function") await step({ plane, client, namespace, samples });
     else if (step.patch) await client.patch({ namespace, ...step }, step.patch);
