@@ -7,7 +7,7 @@ afterEach(() => void vi.unstubAllEnvs());
 test.each([
   [["stray"], {}, '"stray" is ignored'],
   [["--leader-elect", ""], { leaderElect: true }, '"" is ignored'],
-  [["--leader-elect", "false"], { leaderElect: true }, "--flag=false"],
+  [["--leader-elect", "stray", "--inject-owner-ref", "false"], { leaderElect: true, injectOwnerRef: false }, "stray"],
   [["--", "--leader-elect=true"], { leaderElect: undefined }, "is ignored"],
   [["--reconcile-period", "-1s"], { reconcilePeriod: 0 }, "means never"],
   [["--graceful-shutdown-timeout=-1s"], { gracefulShutdownTimeout: Number.POSITIVE_INFINITY }, "without a limit"],

@@ -221,7 +221,7 @@ describe("the Deployment", () => {
     [{ pod: { terminationGracePeriodSeconds: undefined } }, /:7 the pod is killed 30 s/],
     [{ args: ["--graceful-shutdown-timeout=$(T)"], env: [{ name: "T", value: "2m" }] }, /:8 .* 135 s.*Seconds: 150/],
     [{ args: ["--leader-elect", "--config=a.yaml"] }, /:25 the operator would not start: unknown option '--config/],
-    [{ args: ["--leader-elect", "false"] }, /:23 The argument "false" is ignored/],
+    [{ args: ["--leader-elect", "stray"] }, /:23 The argument "stray" is ignored/],
   ])("%j is a warning", async (setup, expected) => {
     expect((await validate({ [MANAGER]: deployment(setup) })).problems).toEqual([expect.stringMatching(expected)]);
   });

@@ -7,6 +7,8 @@ export interface Address {
   port: number;
 }
 
+const BOOLEAN = /^(?:true|t|1|false|f|0)$/i;
+
 function refuse(expected: string): never {
   throw new InvalidArgumentError(`Expected ${expected}.`);
 }
@@ -47,8 +49,7 @@ export function oneOf<const Choice extends string>(...choices: Choice[]): (text:
 }
 
 export function boolean(text: string): boolean {
-  if (/^(?:true|t|1)$/i.test(text)) return true;
-  return /^(?:false|f|0)$/i.test(text) ? false : refuse("true or false");
+  return BOOLEAN.test(text) ? /^[t1]/i.test(text) : refuse("true or false");
 }
 
 /** A flag whose default is written, and shown, as a user would type it. */
@@ -62,7 +63,7 @@ export function toggle(name: string, description: string, byDefault?: "true"): O
   return flag(`${name} [bool]`, description, boolean, byDefault);
 }
 
-/** A command whose toggles take a value only after `=`, as Go's do. A word after one is an argument of its own. */
+/** A command in which the word after a toggle is an argument of its own, as in Go, unless it is true or false. */
 export class GoCommand extends Command {
   override createCommand(name?: string): GoCommand {
     return new GoCommand(name);
@@ -70,6 +71,8 @@ export class GoCommand extends Command {
 
   override parseOptions(args: string[]): ReturnType<Command["parseOptions"]> {
     const isToggle = (arg: string) => this.options.some(({ long, optional }) => optional && long === arg);
-    return super.parseOptions(args.map((arg) => (isToggle(arg) ? `${arg}=true` : arg)));
+    return super.parseOptions(
+      args.map((arg, index) => (isToggle(arg) && !BOOLEAN.test(args[index + 1] ?? "") ? `${arg}=true` : arg)),
+    );
   }
 }

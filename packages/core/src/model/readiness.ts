@@ -70,12 +70,12 @@ export function standingOf(object: KubeObject): Standing | undefined {
   const status = fieldsIn(object.status);
   const rule = RULES[groupKindOf(object)];
   const readiness = rule ? rule(object, fieldsIn(object.spec), status) : readinessByConditions(object);
-  const isBehind = Number(status.observedGeneration) < Number(generation);
+  const isBehind = typeof status.observedGeneration === "number" && status.observedGeneration < (generation ?? 0);
   if (readiness === "progressing" || (readiness && isBehind && !hasEnded({ readiness }))) {
     return { readiness: "progressing" };
   }
   if (rule) return { readiness };
-  const text = isNestedDeeperThan(MOST_LEVELS, status) ? resourceVersion : stringifyJson(object.status ?? {});
+  const text = isNestedDeeperThan(MOST_LEVELS, object.status) ? resourceVersion : stringifyJson(object.status ?? {});
   return { readiness, digest: digest(text) };
 }
 

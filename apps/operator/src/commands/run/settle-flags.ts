@@ -13,10 +13,7 @@ export function settleFlags(given: GivenRunFlags, args: string[]): { flags: RunF
     leaderElect: given.leaderElect ?? enableLeaderElection,
     ansibleLogEvents: LOG_EVENTS.find((choice) => choice === ansibleLogEvents?.toLowerCase()),
   };
-  const warnings = args.map((arg) => {
-    const advice = /^(?:true|false)$/i.test(arg) ? `. Write a flag's value as --flag=${arg}` : "";
-    return `The argument ${JSON.stringify(arg)} is ignored${advice}`;
-  });
+  const warnings = args.map((arg) => `The argument ${JSON.stringify(arg)} is ignored`);
 
   if (ansibleLogEvents && !flags.ansibleLogEvents) {
     warnings.push(`--ansible-log-events is none of ${LOG_EVENTS.join(", ")}, so tasks are logged`);
