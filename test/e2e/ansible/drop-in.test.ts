@@ -31,9 +31,9 @@ module.deprecate("call_api is old", version="99")
 module.exit_json()`,
   "roles/site/tasks/main.yml": `- include_tasks: "{{ case }}.yml" # and observedGeneration`,
   "roles/site/tasks/calls.yml": `
-    - call_api:
+    - { call_api: {}, when: ports }
     - { call_api: {}, environment: { http_proxy: "{{ lookup('env', 'HTTP_PROXY') }}", no_proxy: elsewhere } }
-    - uri: { url: "http://outside.invalid/page" }
+    - { uri: { url: "http://outside.invalid/page" }, when: ports | length }
     - name: Show
       debug:
         msg:
@@ -91,6 +91,7 @@ describe.concurrent.each(ENGINES)("a role on the %s engine", (engine) => {
     const count = (pattern) => warningsOf(first).filter((message) => pattern.test(message)).length;
     const unparsed = /Unable to parse \/\S+\/shop\/inventory\/broken as an inventory source$/;
     expect([/Jinja in the spec/, unparsed, /call_api is old.*99/].map(count)).toEqual([1, 1, 1]);
+    expect(count(/Conditional result/)).toBe(1);
 
     const second = await ansible.run(input);
     expect(second.result("Show").msg).toEqual(first.result("Show").msg);

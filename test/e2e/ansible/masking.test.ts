@@ -81,7 +81,7 @@ test("no form of a Secret's value reaches the log, a condition, an Event, the hi
 
 const files = {
   "playbook.yml": "- { name: Install galaxy, hosts: localhost, roles: [galaxy-web] }",
-  "roles/galaxy-db/tasks/main.yml": "- name: galaxy\n  debug: { msg: done }\n- import_tasks: json.yml",
+  "roles/galaxy-db/tasks/main.yml": "- name: galaxy\n  debug: { msg: done }\n  loop: [1]\n- import_tasks: json.yml",
   "roles/galaxy-db/tasks/json.yml": JSON.stringify([{ name: "Move galaxy to {{ user }}", debug: {} }], null, 2),
   "roles/galaxy-web/handlers/main.yml": "- name: Restart galaxy\n  debug: { msg: done }",
   "roles/galaxy-web/tasks/galaxy.yml": `- name: "{{ user }}"\n  debug: { msg: "{{ user }}" }\n  vars: { name2: galaxy }`,
@@ -91,7 +91,7 @@ const files = {
   changed_when: true
   notify: Restart galaxy
 - include_tasks: galaxy.yml
-- include_role: { name: galaxy-db }
+- { include_role: { name: galaxy-db }, vars: { item: taken } }
 - meta: flush_handlers
 - name: Write tasks
   copy:
@@ -123,6 +123,13 @@ describe.each(["bin", "ansible-newest/bin"])("a Secret of common words, on the A
     expect(run.steps.map(({ name }) => name)).toEqual(names);
     expect(run.started.map(({ name }) => name).filter((name) => name !== "meta")).toEqual(names);
     expect(run.lines.filter(({ result }) => result).map(({ message }) => message)).toEqual(names);
+  });
+
+  test("leaves the task that a warning names", () => {
+    const { message } = run.lines.find(({ message }) => message.includes("already in use"));
+    // Later versions of Ansible give the task's place instead.
+    if (bin === "bin") expect(message).toContain("TASK: galaxy-db : galaxy: The loop variable");
+    expect(message).not.toMatch(/\*-db/);
   });
 
   test("leaves the paths and fixed words of a failure", () => {

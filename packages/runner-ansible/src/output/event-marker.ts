@@ -31,6 +31,8 @@ const LOCAL = /^(localhost|127\.0\.0\.1)$/;
 
 const TASK_BANNER = /^(\s*(?:TASK|RUNNING HANDLER) \[)(.*)(\] \*+(?:\ntask path: |$))(.*)$/s;
 
+const TASK_WARNING = /^(\[WARNING\]: (?:TASK|HANDLER): )(.*)(: The loop variable .*)$/s;
+
 /** By event, the output that names something: fixed words, the name, fixed words, and the rest. */
 const NAMING_LINES: Record<string, RegExp | undefined> = {
   playbook_on_play_start: /^(\s*PLAY \[)(.*)(\] \*+)$/s,
@@ -61,6 +63,13 @@ export class EventMarker {
     if (before === undefined) return this.#markText(stdout);
     const marked = this.#run.verbatim(before) + this.#markName(event, data, name) + this.#run.verbatim(after);
     return marked + (rest === data.task_path ? this.names.markFile(rest) : this.#markText(rest));
+  }
+
+  /** A warning that Ansible gave during `task`. */
+  markWarning(task: EventData, text: string): string {
+    const [, before, label = "", rest = ""] = TASK_WARNING.exec(text) ?? [];
+    if (before === undefined) return this.names.markPaths(text);
+    return this.#run.verbatim(before) + this.names.markLabel(task, label) + rest;
   }
 
   markData({ event, event_data: data }: JobEvent): Record<string, unknown> {

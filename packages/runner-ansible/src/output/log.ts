@@ -4,10 +4,11 @@ import type { AnsibleSettings } from "../settings.ts";
 import type { EventMarker } from "./event-marker.ts";
 import type { EventData, JobEvent } from "./events.ts";
 import { failureOf } from "./failures.ts";
-import { WarningReader } from "./warnings.ts";
+import { identityOf, WarningReader } from "./warnings.ts";
 
 const MAX_FIELD = 16 * 1024;
 const DEBUG = /^(ansible\.(builtin|legacy)\.)?debug$/;
+const TASK_START = /^playbook_on_(handler_)?task_start$/;
 
 export interface LogPolicy {
   events: NonNullable<AnsibleSettings["logEvents"]>;
@@ -23,13 +24,15 @@ export class EventLog {
   readonly #marker: EventMarker;
   readonly #policy: LogPolicy;
   readonly #warnings: WarningReader;
+  #task: EventData = {};
 
   constructor(run: Run, marker: EventMarker, policy: LogPolicy, notices: Notices) {
     this.#run = run;
     this.#marker = marker;
     this.#policy = policy;
     this.#warnings = new WarningReader((text) => {
-      notices.warnOnce(run.log, text.replaceAll(run.id, ""), this.#clip(marker.names.markPaths(text)));
+      const identity = identityOf(text.replaceAll(run.id, ""));
+      notices.warnOnce(run.log, identity, this.#clip(marker.markWarning(this.#task, text)));
     });
   }
 
@@ -52,6 +55,7 @@ export class EventLog {
       return;
     }
     this.#warnings.add(event);
+    if (TASK_START.test(event.event)) this.#task = data;
     const showsOutput = hasOutput && (verbose || DEBUG.test(data.task_action ?? ""));
     if (step) this.#addStep(step, data, showsOutput ? { output: output() } : {});
     else if (event.event === "runner_item_on_ok" && showsOutput) {

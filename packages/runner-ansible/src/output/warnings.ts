@@ -6,6 +6,13 @@ const START = /^\[(DEPRECATION )?WARNING\]: /;
 const OTHER_OUTPUT = /^(\[[A-Z ]+\]|ERROR!|Skipping callback|redirecting \(|statically imported|(ok|changed|fatal): )/;
 /** Up to 2.18, Ansible wraps warnings to the terminal that ansible-runner gives it. */
 const WIDTH = 79;
+/** Older roles get this for most of their conditions, each time with its place, type and value. */
+const LOOSE_CONDITION = /^\[DEPRECATION WARNING\]: Conditional result /;
+
+/** What tells a warning from others. */
+export function identityOf(warning: string): string {
+  return LOOSE_CONDITION.exec(warning)?.[0] ?? warning;
+}
 
 /**
  * Finds Ansible's warnings in the events of a run, each as one line. Only some are events of their own: a module's are
