@@ -20,15 +20,21 @@ const lookup = (name) =>
 const kubectl = (words) => ({ command: `kubectl --namespace=${namespace} ${words}` });
 
 const RESIZING = 'status: { conditions: [{ type: Resizing, status: "True" }] }';
-const LOOKED = ["info", "lookup", "registered", "kubectl", "retried", "exists", "no-wait"];
+const LOOKED = ["info", "lookup", "registered", "kubectl", "retried", "exists", "guarded", "appeared", "no-wait"];
 const OTHERS = ["written", "applied", "hidden", "until", "wait", "kubectl-wait"];
 const tasks = [
-  write(["info", "lookup", "kubectl", "retried", "kubectl-wait", "no-wait"].map((name) => claim(name))),
+  write(
+    ["info", "lookup", "kubectl", "retried", "guarded", "appeared", "kubectl-wait", "no-wait"].map((name) =>
+      claim(name),
+    ),
+  ),
   info("info"),
   write(claim("written", { other: lookup("lookup") })),
   { ...write(claim("registered")), register: "made" },
   kubectl("get pvc kubectl"),
   { ...info("retried"), register: "claim_status", until: "claim_status is succeeded" },
+  { ...info("guarded"), register: "status", until: "status.resources[0].status is defined" },
+  { ...info("appeared"), until: "got.resources | length > 0 and got.attempts > 1", delay: 0 },
   kubectl("get pvc no-wait --output=name"),
   write(claim("applied"), { apply: true }),
   // The second changes nothing, and so sends no write.

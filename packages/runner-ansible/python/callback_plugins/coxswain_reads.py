@@ -25,8 +25,9 @@ COMMANDS = re.compile(r"(ansible\.(builtin|legacy)\.)?(command|shell)")
 WAITING_COMMAND = re.compile(
     r"(?!.*\s-(w|-watch)=false)\s*(\S*/)?(kubectl|oc)(\s[^;|&\n]*)?\s(wait|rollout +status)\s[^;|&\n]*\s*"
 )
-ASKS_FOR_STATUS = re.compile(r"\bstatus\b")
-ASKS_FOR_CONTENT = re.compile(r"\b(resources|stdout|stdout_lines|lookup|query|q)\b")
+# Such as `.status.phase`, `['status']['phase']` and the field selector `'status.phase=Running'`.
+ASKS_FOR_STATUS = re.compile(r"""[.'"]status['"\]]*[.\[]""")
+ASKS_FOR_CONTENT = re.compile(r"\b(status|resources|stdout|stdout_lines|lookup|query|q)\b")
 # For other kinds, `wait` without a condition waits only until they exist.
 AWAITED_KINDS = ["Deployment", "StatefulSet", "DaemonSet", "Pod"]
 
@@ -68,12 +69,13 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
 
 
 def _describe_wait(task: Any, arguments: Mapping[str, Any], outcome: Mapping[str, Any]) -> dict[str, Any] | None:
-    wait = {"purpose": "wait"}
-    # Any other `until` only guards against a passing fault.
-    if task.until and ASKS_FOR_STATUS.search(str([task.until, task.vars, arguments.get("field_selectors")])):
+    wait: dict[str, Any] = {"purpose": "wait"}
+    until = " ".join(map(str, task.until)) if isinstance(task.until, list) else str(task.until or "")
+    if until and ASKS_FOR_STATUS.search(f"{until} {task.vars} {arguments.get('field_selectors')}"):
         return wait
-    if task.until and outcome.get("attempts", 1) > 1 and ASKS_FOR_CONTENT.search(str(task.until)):
-        return wait
+    # It may have waited only for the object to exist. Any other `until` guards against a passing fault.
+    if outcome.get("attempts", 1) > 1 and ASKS_FOR_CONTENT.search(until):
+        return {**wait, "usesResult": True}
     # Such a task may have given up, and goes on to note that.
     if task.failed_when or outcome.get("resources") == []:
         return None
