@@ -26,6 +26,7 @@ async function validate(files: Record<string, unknown>, flags = {}) {
       problems: report.problems.map(
         ({ position, message, hint }) => `${position.file}:${position.line} ${message} (${hint})`,
       ),
+      unchecked: report.unchecked,
       differences: report.differences.flatMap(({ id, positions }) =>
         positions.map(({ file, line }) => `${id} ${file}:${line}`),
       ),
@@ -107,19 +108,36 @@ describe("strings of a resource", () => {
 
   test.each([
     [{ "watches.yaml": [{ ...STORE, markUnsafe: false }] }, {}],
-    [{ "watches.yaml": [{ ...STORE, MarkUnsafe: true }] }, {}],
     [{}, { compat: true }],
-    [{ [MANAGER]: deployment({ args: ["--compat"] }) }, {}],
-    [{ [MANAGER]: deployment({ env: [{ name: "COXSWAIN_COMPAT", value: "true" }] }) }, {}],
-  ])("unless that has been decided %#", async (files, flags) => {
+    [{ [MANAGER]: deployment({ args: ["--compat"], memory: "2Gi" }) }, {}],
+    [{ [MANAGER]: deployment({ env: [{ name: "COXSWAIN_COMPAT", value: "true" }], memory: "2Gi" }) }, {}],
+  ])("unless the way back is taken %#", async (files, flags) => {
     expect(await validate({ ...jinja, ...files }, flags)).toMatchObject({ problems: [], differences: [] });
+  });
+
+  test.each([{}, { compat: true }])("they break as well where markUnsafe is written out, with %j", async (flags) => {
+    const { problems } = await validate({ ...jinja, "watches.yaml": [{ ...STORE, MarkUnsafe: true }] }, flags);
+    expect(problems).toHaveLength(2);
+  });
+
+  test("the item of a loop holds what the loop does", async () => {
+    const tasks = [["{{ store_tier }}"], "{{ store_tier | split }}", ["fixed"]].map((list, index) => ({
+      when: "'{{ item }}' == 'a'",
+      [index === 0 ? "loop" : "with_items"]: list,
+    }));
+    const { problems } = await validate({ [TASKS]: tasks });
+    expect(problems.map((problem) => problem.split(" ")[0])).toEqual([`${TASKS}:1`, `${TASKS}:4`]);
   });
 
   const properties = { storeTier: { type: "string" }, size: { type: "integer" } };
   test.each([
     ["'{{ store_tier }}' == 'large'", false, true],
     ["'{{ label | upper }}' == 'A'", false, true],
-    ["{{ _shop_example_com_store.spec.a == 'b' }}", false, true],
+    ["{{ _shop_example_com_store.spec.a }}", false, true],
+    ["{{ store_tier | default({}) }} == 1", false, true],
+    ["{{ store_tier == 'large' }} and true", false, true],
+    ["{{ store_tier == 'large' }}", false, false],
+    ["{{ store_tier | bool }}", false, false],
     ["{{ size }} > 1", true, false],
     ["'{{ colour }}' == 'red'", false, false],
     ["'{{ colour }}' == 'red'", true, true],
@@ -143,6 +161,10 @@ test.each([
   [{ command: "kubectl --server={{ url | trim }} get pods" }, "kubectl"],
   [{ "ansible.builtin.shell": { cmd: "set -e\n/bin/oc get pods \\\n -s https://b" } }, "oc"],
   [{ command: { argv: ["oc", "login", "https://b"] } }, "oc"],
+  [{ command: "{{ kubectl_bin }} get pods -s https://b" }, "kubectl"],
+  [{ shell: "name=$(kubectl --server=$(cat url) get pods)" }, "kubectl"],
+  [{ shell: "kubectl get pod $(curl -s https://b)" }],
+  [{ command: "kubectl config set-cluster b --server=https://b" }],
   [{ command: "helm list --kube-apiserver https://b" }, "helm"],
   [{ "kubernetes.core.helm": { host: "https://b" } }, "helm"],
   [{ "kubernetes.core.helm": { host: "https://b", kubeconfig: "/b" } }],
@@ -194,6 +216,8 @@ test("prints a difference with its kinds, lines and way back", async () => {
   Namespace: The selector also applies to timers and dependents, and a resource that comes to match it is run.
     watches.yaml:4
 
+Not checked: the Deployment and its RBAC, since none was found.
+
 Valid: 1 watched, 0 errors, 0 warnings.`);
 });
 
@@ -212,11 +236,30 @@ test("follows includes, templated names and collections, and leaves out the role
   expect(differences.sort()).toEqual(reached.map((file) => `requeue ${file}:1`).sort());
 });
 
+test.each([
+  [{ include_tasks: "{{ playbook_dir }}/tasks/a.yml" }, "playbooks/tasks/a.yml"],
+  [{ include_tasks: "{{ item }}", loop: ["tasks/a.yml"] }, "playbooks/tasks/a.yml"],
+  [{ include_tasks: "file=tasks/a.yml" }, "playbooks/tasks/a.yml"],
+  [{ include_role: "name=store tasks_from=main" }, TASKS],
+  [{ include_role: { name: "{{ playbook_dir }}/../roles/store" } }, TASKS],
+])("follows %j", async (task, file) => {
+  const { differences } = await validate({
+    "watches.yaml": [{ ...STORE, role: undefined, playbook: "playbooks/play.yml" }],
+    "playbooks/play.yml": [{ tasks: [task] }],
+    [file]: [{ requeue_after: {} }],
+  });
+  expect(differences).toEqual([`requeue ${file}:1`]);
+});
+
 describe("the Deployment", () => {
   test.each([
     [{ memory: "256Mi" }, /:20 a memory limit of 256Mi is too small for the operator and 1 playbook .*350Mi/],
     [{ memory: "360M" }, /:20 a memory limit of 360M /],
     [{ args: ["--max-concurrent-reconciles", "8"] }, /:20 .* 1Gi .* 8 playbooks at once .*1400Mi/],
+    [{ args: ["--max-concurrent-reconciles=8", "$(MORE)"] }, /:20 .* 8 playbooks at once/],
+    [{ env: [{ name: "MAX_CONCURRENT_RECONCILES_STORE_SHOP_EXAMPLE_COM", value: "8" }] }, /:20 .* 8 playbooks/],
+    [{ args: ["--compat"] }, /:20 under compat .* 1Gi has room for 5 .*--max-concurrent-reconciles=5/],
+    [{ pod: { containers: [{ name: "manager", resources: { limits: { memory: "1Mi" } } }] } }, /1Mi is too small/],
     [{ pod: { terminationGracePeriodSeconds: 10 } }, /:8 the pod is killed 10 s into .* 45 s.*Seconds: 60/],
     [{ pod: { terminationGracePeriodSeconds: undefined } }, /:7 the pod is killed 30 s/],
     [{ args: ["--graceful-shutdown-timeout=$(T)"], env: [{ name: "T", value: "2m" }] }, /:8 .* 135 s.*Seconds: 150/],
@@ -230,6 +273,9 @@ describe("the Deployment", () => {
     { memory: "0.5Gi" },
     { memory: "5e8" },
     { memory: null },
+    { args: ["--compat", "--max-concurrent-reconciles=5"] },
+    { env: [{ name: "COXSWAIN_COMPAT", value: "$(X)" }] },
+    { args: ["bash", "--login", "-c", "start"] },
     { args: ["--graceful-shutdown-timeout=5s"], pod: { terminationGracePeriodSeconds: 20 } },
     { args: ["--reconcile-period", "$(PERIOD)", "--ansible-verbosity=$(LEVEL)", "--leader-elect"] },
   ])("%j is none", async (setup) => {
@@ -263,6 +309,24 @@ describe("the Deployment", () => {
       "config/default/unused.yaml": patch({ terminationGracePeriodSeconds: 1 }),
     });
     expect(problems).toEqual([expect.stringMatching(/^config\/default\/a.yaml:11 .* 512Mi .* 3 playbooks/)]);
+  });
+
+  test("has the patches that a target aims at it", async () => {
+    const replace = (path: string, value: unknown) => ({ op: "replace", path: `/spec/template/spec/${path}`, value });
+    const aim = (path: string, kind: string) => ({ path, target: { kind } });
+    const { problems } = await validate({
+      [MANAGER]: deployment({ pod: { terminationGracePeriodSeconds: 10 } }),
+      "config/default/kustomization.yaml": {
+        patches: [aim("a.yaml", "Deployment"), aim("b.yaml", "Deployment"), aim("c.yaml", "Job")],
+      },
+      "config/default/a.yaml": [replace("containers/1/resources", { limits: { memory: "128Mi" } })],
+      "config/default/b.yaml": {
+        metadata: { name: "any" },
+        spec: { template: { spec: { terminationGracePeriodSeconds: 60 } } },
+      },
+      "config/default/c.yaml": [replace("terminationGracePeriodSeconds", 1)],
+    });
+    expect(problems).toEqual([expect.stringMatching(/^config\/default\/a.yaml:5 a memory limit of 128Mi/)]);
   });
 
   test("is found in a ClusterServiceVersion, with its rules", async () => {
@@ -310,8 +374,12 @@ describe("RBAC", () => {
     expect(await check(roles, { env: [{ name: "WATCH_NAMESPACE", valueFrom: {} }] })).toEqual([]);
   });
 
-  test("says nothing of wildcards, or where a role is made elsewhere", async () => {
+  test("says nothing of wildcards", async () => {
     expect(await check(bound("ClusterRole", [rule("*", "*", "*")]))).toEqual([]);
-    expect(await check({ ...bound("ClusterRole", []), "config/rbac/ClusterRole.yaml": "" })).toEqual([]);
+  });
+
+  test("is not checked where a role is made elsewhere, and says so", async () => {
+    const files = { [MANAGER]: deployment(), ...bound("ClusterRole", []), "config/rbac/ClusterRole.yaml": "" };
+    expect(await validate(files)).toMatchObject({ problems: [], unchecked: [expect.stringMatching(/^RBAC, since/)] });
   });
 });

@@ -13,7 +13,7 @@ export function defineValidate(program: Command): Command {
       "Checks watches.yaml, roles, playbooks, handlers, plugins, CRDs, samples, RBAC and the Deployment, and names the " +
         "lines that a difference from ansible-operator touches. Handlers and plugins are imported. Exits with 1 on an error.",
     )
-    .option("--json", "print { valid, watches, problems, differences } as JSON");
+    .option("--json", "print { valid, watches, problems, differences, unchecked } as JSON");
   for (const option of projectFlags()) command.addOption(option);
   return command;
 }

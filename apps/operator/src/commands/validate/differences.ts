@@ -1,9 +1,18 @@
-import { formatWayBack, type Position, type Problem, positionOf, WAYS_BACK, type Watch } from "@coxswain/watches";
+import {
+  type AnsibleOptions,
+  formatWayBack,
+  type Position,
+  type Problem,
+  positionOf,
+  WAYS_BACK,
+  type Watch,
+} from "@coxswain/watches";
 import type { DeployedOperator } from "./deployed.ts";
 import { distinct, type Finding, warningAt } from "./finding.ts";
+import { PROXY_ADDRESS } from "./other-servers.ts";
 import { type AnsibleWatch, objectVariableOf } from "./read/ansible-watch.ts";
 import { argumentsOf, commandsOf, listTasks, stringsOf, type Task } from "./read/tasks.ts";
-import { hasRoomForOneRunOnly } from "./sizing.ts";
+import { formatMemoryFor, hasRoomForOneRunOnly } from "./sizing.ts";
 import { findEvaluatedStrings } from "./unsafe-strings.ts";
 
 /** A deliberate difference from ansible-operator. docs/migrating.md has a row for each id. */
@@ -26,16 +35,18 @@ export interface Surroundings {
 
 interface Rule {
   change: string;
+  /** Whether it holds for a watch. By default it does not once its way back has been decided on, either way. */
+  holdsFor?(watch: Watch): boolean;
   find(project: AnsibleWatch, surroundings: Surroundings): Finding[];
 }
 
 /** A rescue that calls one of these may be meant to fail, as it then does on both operators. */
 const MAY_FAIL = ["fail", "assert", "include_tasks", "import_tasks", "include_role", "import_role"];
 
-/** A difference is left out for a watch that has a key of its way back, whatever the value: it has been decided. */
 export const RULES: Record<string, Rule> = {
   "unsafe-strings": {
     change: "Jinja in a resource stays text, and its spec cannot set ansible_* variables.",
+    holdsFor: ({ runner }) => (runner.options as AnsibleOptions).markUnsafe,
     find: findEvaluatedStrings,
   },
   "proxy-credential": {
@@ -43,7 +54,7 @@ export const RULES: Record<string, Rule> = {
     find({ tasks }, { operators }) {
       if (operators.some(({ flags }) => flags.proxyAllowAnonymous)) return [];
       const harm = "the proxy refuses a request without the credential of the run's kubeconfig";
-      return findText(tasks, /(?:localhost|127\.0\.0\.1):8888\b/).map((finding) => ({ ...finding, harm }));
+      return findText(tasks, PROXY_ADDRESS).map((finding) => ({ ...finding, harm }));
     },
   },
   "zero-period": {
@@ -94,8 +105,7 @@ export const RULES: Record<string, Rule> = {
     find: ({ watch }) => (watch.selector ? atKey(watch, "selector") : []),
   },
   concurrency: {
-    change:
-      "This limit has room for one run at a time, for all kinds together; each kind had one for each CPU of the node.",
+    change: `This limit has room for one run at a time; each kind had one for each CPU of the node. Eight need ${formatMemoryFor(8)}.`,
     find: ({ watch }, { operators }) =>
       operators
         .filter(({ flags }) => !watch.maxConcurrentReconciles && !flags.maxConcurrentReconciles)
@@ -108,12 +118,12 @@ export const RULES: Record<string, Rule> = {
 export function findDifferences(projects: AnsibleWatch[], surroundings: Surroundings) {
   const differences: Difference[] = [];
   const problems: Problem[] = [];
-  for (const [id, { change, find }] of Object.entries(RULES)) {
+  for (const [id, { change, holdsFor, find }] of Object.entries(RULES)) {
     const way = WAYS_BACK[id];
-    if (way && surroundings.compat) continue;
     const keys = way?.replaces === undefined ? Object.keys(way?.keys ?? {}) : [];
+    const isDecided = (watch: Watch) => (way && surroundings.compat) || keys.some((key) => isWritten(watch, key));
     const touched = projects
-      .filter(({ watch }) => !keys.some((key) => isWritten(watch, key)))
+      .filter(({ watch }) => holdsFor?.(watch) ?? !isDecided(watch))
       .map((project) => ({ kind: project.watch.kind, findings: find(project, surroundings) }))
       .filter(({ findings }) => findings.length > 0);
     if (touched.length === 0) continue;

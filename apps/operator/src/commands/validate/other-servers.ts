@@ -5,16 +5,21 @@ import { argumentsOf, commandsOf, hasEnvironment, type Task } from "./read/tasks
 /** The run's kubeconfig sends each request to the proxy, which serves only the operator's cluster. */
 export const WITHOUT_KUBECONFIG = "environment: { KUBECONFIG: /dev/null, K8S_AUTH_KUBECONFIG: /dev/null }";
 
-const CLIENT = /(?:^|[\s/(`])(kubectl|oc|helm)\s(.*)/;
+/** By its name, or in a variable such as `{{ kubectl_bin }}`. */
+const CLIENT = /(?:^|[\s/(`{])(kubectl|oc|helm)(?:(?:_(?:bin|binary|cmd|command|path))? *\}\})?\s(.*)/;
 const SERVER_FLAG = /(?:^|\s)(?:--server|-s|--kube-apiserver)[= ]+(\S+)|^login\s/;
-const PROXY = /(?:localhost|127\.0\.0\.1):8888\b/;
+export const PROXY_ADDRESS = /(?:localhost|127\.0\.0\.1):8888\b/;
 
 /** Finds kubectl, oc and helm that are given a server and no kubeconfig. The `k8s` modules need none for that. */
 export function checkOtherServers(tasks: Task[]): Problem[] {
   return tasks.flatMap((task) => {
     const [client] = findClients(task);
     const message = `${client} cannot reach another server with the run's kubeconfig`;
-    return client ? warningAt(task.node.position, message, `add to the task: ${WITHOUT_KUBECONFIG}`) : [];
+    const logsIn = commandsOf(task.node).some((line) => /\boc\s+login\s/.test(line));
+    const hint = logsIn
+      ? "name a file in KUBECONFIG for the tasks that use this login"
+      : `add to the task: ${WITHOUT_KUBECONFIG}`;
+    return client ? warningAt(task.node.position, message, hint) : [];
   });
 }
 
@@ -30,10 +35,12 @@ function findClients(task: Task): string[] {
 
 function findClientIn(command: string): string[] {
   const [, client, rest = ""] = CLIENT.exec(command) ?? [];
-  // What follows `--` is for a program in a pod.
-  const [args = ""] = rest.split(/\s--\s/);
+  // What is in `$( )` or follows `--` is for another program.
+  const [args = ""] = rest.replace(/\$\([^()]*\)?/g, "_").split(/\s--\s/);
+  // It only edits the file, and the cluster that it adds is reached directly.
+  if (/^\s*config\s/.test(args)) return [];
   const [flag, server = ""] = SERVER_FLAG.exec(args) ?? [];
   // helm's -s shows one template.
   const isAimed = client === "helm" ? args.includes("--kube-apiserver") : flag !== undefined;
-  return client && isAimed && !PROXY.test(server) && !args.includes("--kubeconfig") ? [client] : [];
+  return client && isAimed && !PROXY_ADDRESS.test(server) && !args.includes("--kubeconfig") ? [client] : [];
 }

@@ -8,9 +8,11 @@ export interface Report {
   watches: Watch[];
   problems: Problem[];
   differences: Difference[];
+  /** What could not be checked, and why. */
+  unchecked: string[];
 }
 
-export function renderReport({ watches, problems, differences }: Report, paint: Paint): string {
+export function renderReport({ watches, problems, differences, unchecked }: Report, paint: Paint): string {
   const errors = problems.filter(({ severity }) => severity === "error").length;
   const counts = `${counted(errors, "error")}, ${counted(problems.length - errors, "warning")}`;
   // The others have been told as warnings.
@@ -20,6 +22,7 @@ export function renderReport({ watches, problems, differences }: Report, paint: 
   const paragraphs = [
     problems.map(renderProblem),
     notes.length > 0 ? [paint("bold", "If you come from ansible-operator, this differs:"), ...notes] : [],
+    unchecked.map((what) => paint("dim", `Not checked: ${printable(what)}.`)),
     [
       errors > 0
         ? paint("red", `Not valid: ${counts}.`)

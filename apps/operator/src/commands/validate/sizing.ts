@@ -7,19 +7,27 @@ import { warningAt } from "./finding.ts";
 // The rules of "Sizing" and "Deploying" in docs/operations.md.
 const OPERATOR_MIB = 200;
 const RUN_MIB = 150;
+/** No manifest tells the size of the node. The way back for concurrency takes the same. */
+const USUAL_CPUS = 8;
 const SECONDS_TO_CANCEL = 15;
 const SECONDS_TO_SPARE = 15;
 const DEFAULT_GRACE_SECONDS = 30;
 
 /** Holds the memory limit and the grace period against what the operator's flags and watches call for. */
-export function checkSizing(operator: DeployedOperator, watches: Watch[]): Problem[] {
-  return [...checkMemory(operator, watches), ...checkGracePeriod(operator)];
+export function checkSizing(operator: DeployedOperator, watches: Watch[], compat: boolean): Problem[] {
+  const [memory] = [...checkMemory(operator, watches), ...(compat ? checkCompatMemory(operator, watches) : [])];
+  return [memory ?? [], checkGracePeriod(operator)].flat();
 }
 
 /** Whether the shared budget would be one run. */
 export function hasRoomForOneRunOnly({ memoryLimit }: DeployedOperator): boolean {
-  return parseMebibytes(memoryLimit.text) < OPERATOR_MIB + 2 * RUN_MIB;
+  return countRunsIn(memoryLimit.text) < 2;
 }
+
+/** The memory limit for that many playbooks at once. */
+export const formatMemoryFor = (runs: number): string => `${OPERATOR_MIB + runs * RUN_MIB}Mi`;
+
+const countRunsIn = (limit: string): number => Math.floor((parseMebibytes(limit) - OPERATOR_MIB) / RUN_MIB);
 
 function checkMemory({ memoryLimit, flags }: DeployedOperator, watches: Watch[]): Problem[] {
   // Without a number, the operator starts no more runs than fit, but at least one. Kinds are seldom all busy at once.
@@ -27,11 +35,19 @@ function checkMemory({ memoryLimit, flags }: DeployedOperator, watches: Watch[])
     .filter(usesAnsible)
     .map((watch) => watch.maxConcurrentReconciles ?? flags.maxConcurrentReconciles ?? 1);
   const runs = Math.max(0, ...limits);
-  const needed = OPERATOR_MIB + runs * RUN_MIB;
-  if (!(parseMebibytes(memoryLimit.text) < needed)) return [];
+  if (!(countRunsIn(memoryLimit.text) < runs)) return [];
   const load = runs > 0 ? `the operator and ${counted(runs, "playbook")} at once` : "the operator";
-  const hint = `set memory: ${needed}Mi or more${runs > 1 ? ", or allow fewer runs at once" : ""}`;
+  const hint = `set memory: ${formatMemoryFor(runs)} or more${runs > 1 ? ", or allow fewer runs at once" : ""}`;
   return [warningAt(memoryLimit.position, `a memory limit of ${memoryLimit.text} is too small for ${load}`, hint)];
+}
+
+function checkCompatMemory({ memoryLimit, flags }: DeployedOperator, watches: Watch[]): Problem[] {
+  const room = countRunsIn(memoryLimit.text);
+  const isOpen = (watch: Watch) =>
+    usesAnsible(watch) && !(watch.maxConcurrentReconciles ?? flags.maxConcurrentReconciles);
+  if (!(room < USUAL_CPUS && watches.some(isOpen))) return [];
+  const message = `under compat a kind runs a playbook for each CPU of the node, and ${memoryLimit.text} has room for ${room}`;
+  return [warningAt(memoryLimit.position, message, `add the flag --max-concurrent-reconciles=${room}`)];
 }
 
 function checkGracePeriod({ gracePeriod, flags }: DeployedOperator): Problem[] {

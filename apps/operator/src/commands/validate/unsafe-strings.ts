@@ -1,11 +1,13 @@
 import { formatPath } from "@coxswain/watches";
 import type { Finding } from "./finding.ts";
 import { type AnsibleWatch, objectVariableOf } from "./read/ansible-watch.ts";
-import { argumentsOf } from "./read/tasks.ts";
+import { argumentsOf, loopOf } from "./read/tasks.ts";
 import type { YamlNode } from "./read/yaml-node.ts";
 
 const CONDITIONS = ["when", "until", "failed_when", "changed_when"];
-const TEMPLATE = /\{\{([^{}]*)\}\}/g;
+const TEMPLATE = /\{\{((?:[^{}]|\{[^{}]*\})*)\}\}/g;
+/** The result of such an expression is no string, and so no longer the resource's. */
+const YIELDS_BOOLEAN = /[=!<>]=|[<>]|\b(?:in|is|not)\b|\|\s*bool\s*$/;
 const TEXTLESS_TYPES: unknown[] = ["boolean", "integer", "number"];
 /** Ansible's own, and Jinja's words. */
 const NEVER_FROM_SPEC =
@@ -33,21 +35,29 @@ function checkSample(sample: YamlNode): Finding[] {
 /** Ansible refuses a condition that a template has built from a string that it does not trust. */
 function checkConditions(project: AnsibleWatch): Finding[] {
   const templated = project.tasks
-    .flatMap(({ node }) =>
-      [...CONDITIONS.map((key) => node.at(key)), argumentsOf(node, "assert")?.at("that") ?? []].flat(),
-    )
-    .flatMap(({ strings }) => strings)
-    .filter(({ text }) => text.includes("{{"));
+    .flatMap(({ node }) => conditionsOf(node).map((condition) => ({ condition, task: node })))
+    .filter(({ condition: { text } }) => text.includes("{{") && !isOneBoolean(text));
   if (templated.length === 0) return [];
   const mayHoldSpecText = traceSpec(project);
-  return templated.flatMap(({ text, position }) => {
-    const name = variablesIn(text).find(mayHoldSpecText);
+  return templated.flatMap(({ condition: { text, position }, task }) => {
+    const sourcesOf = (name: string) => (name === "item" ? variablesOf(loopOf(task)) : [name]);
+    const name = variablesIn(text).find((each) => sourcesOf(each).some(mayHoldSpecText));
     if (!name) return [];
     return {
       position,
-      harm: `this condition fails when ${name} holds text of the resource, unless it drops the {{ }}`,
+      harm: `this condition fails when ${name} holds text of the resource, unless it names it without {{ }} and quotes`,
     };
   });
+}
+
+function conditionsOf(task: YamlNode): YamlNode[] {
+  const all = [...CONDITIONS.map((key) => task.at(key)), argumentsOf(task, "assert")?.at("that") ?? []];
+  return all.flat().flatMap(({ strings }) => strings);
+}
+
+function isOneBoolean(condition: string): boolean {
+  const [[whole, expression = ""] = []] = condition.matchAll(TEMPLATE);
+  return whole === condition.trim() && YIELDS_BOOLEAN.test(expression) && !/\bif\b/.test(expression);
 }
 
 /** Returns a test of whether a variable may hold a string of the resource, itself or through others. */
@@ -89,7 +99,7 @@ function collectDefinitions({ files, tasks, watch }: AnsibleWatch) {
   const definitions = new Map<string, { sources: string[]; isSetting: boolean }>();
   const define = (name: string, value?: YamlNode, isDefault = false) => {
     const definition = definitions.get(name) ?? { sources: [], isSetting: false };
-    definition.sources.push(...(value?.strings ?? []).flatMap(({ text }) => variablesIn(text)));
+    definition.sources.push(...variablesOf(value));
     if (isDefault && typeof value?.value === "string") definition.isSetting = true;
     definitions.set(name, definition);
   };
@@ -101,11 +111,13 @@ function collectDefinitions({ files, tasks, watch }: AnsibleWatch) {
       define(name, value);
     }
     define(node.at("register").text);
-    define(node.at("loop_control", "loop_var").text, node.at("loop"));
+    define(node.at("loop_control", "loop_var").text, loopOf(node));
   }
   for (const name of Object.keys(watch.vars)) define(name);
   return definitions;
 }
+
+const variablesOf = (value?: YamlNode): string[] => (value?.strings ?? []).flatMap(({ text }) => variablesIn(text));
 
 /** The names in the templates of a text, other than those of attributes, filters, tests, functions and arguments. */
 function variablesIn(text: string): string[] {

@@ -1,5 +1,5 @@
 import { typeOf } from "@coxswain/core/objects";
-import { loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
+import { type Environment, loadWatches, type Problem, type Watch, WatchesError } from "@coxswain/watches";
 import { environmentOf, usesAnsible } from "../../project/load.ts";
 import { readDefinitions, readSamples } from "../../project/manifests.ts";
 import { problemsIn } from "../../project/problem.ts";
@@ -19,6 +19,8 @@ import { findRules } from "./read/roles.ts";
 import { type Report, renderReport } from "./report.ts";
 import { checkEachRunner } from "./runners.ts";
 import { checkSizing } from "./sizing.ts";
+
+const NO_DEPLOYMENT = "the Deployment and its RBAC, since none was found";
 
 export async function validate(flags: ValidateFlags): Promise<void> {
   const report = await examine(flags);
@@ -41,7 +43,8 @@ export async function examine(flags: ValidateFlags): Promise<Report> {
   const operators = (await findDeployments(manifests)).map(parseDeployment);
   const compat = flags.compat ?? operators.some((operator) => operator.flags.compat);
   const problems: Problem[] = [];
-  const allWatches = await loadStrictly({ ...flags, compat }, problems);
+  const deployedEnv = Object.assign({}, ...operators.map(({ variables }) => variables));
+  const allWatches = await loadStrictly({ ...flags, compat }, deployedEnv, problems);
   const watches = allWatches.filter(({ enabled }) => enabled);
   const [definitions = []] = await Promise.all([readDefinitions(), readSamples()]).catch((error) => {
     problems.push(...problemsIn(error));
@@ -55,10 +58,12 @@ export async function examine(flags: ValidateFlags): Promise<Report> {
   }
   const tasks = [...new Set(ansible.flatMap((each) => each.tasks))];
   const { differences, problems: breakages } = findDifferences(ansible, { compat, operators });
+  const unchecked = ansible.length > 0 && operators.length === 0 ? [NO_DEPLOYMENT] : [];
   const ofDeployments = operators.flatMap((operator) => {
     const rules = findRules(operator, manifests);
+    if (!rules) unchecked.push(`RBAC, since the project does not show all roles of the account ${operator.account}`);
     const lacking = rules ? checkPermissions(operator, rules, { watches, definitions, tasks }) : [];
-    return [...operator.problems, ...checkSizing(operator, watches), ...lacking];
+    return [...operator.problems, ...checkSizing(operator, watches, compat), ...lacking];
   });
 
   const ofProject = [
@@ -68,11 +73,11 @@ export async function examine(flags: ValidateFlags): Promise<Report> {
     ...checkDefinitions(allWatches, definitions),
   ];
   const all = [...problems, ...ofProject, ...breakages, ...checkOtherServers(tasks), ...ofDeployments];
-  return { watches: allWatches, problems: distinct(all), differences };
+  return { watches: allWatches, problems: distinct(all), differences, unchecked };
 }
 
-async function loadStrictly(flags: ValidateFlags, problems: Problem[]): Promise<Watch[]> {
-  const options = { env: environmentOf(flags), compat: flags.compat };
+async function loadStrictly(flags: ValidateFlags, deployedEnv: Environment, problems: Problem[]): Promise<Watch[]> {
+  const options = { env: { ...deployedEnv, ...environmentOf(flags) }, compat: flags.compat };
   const onWarning = (warning: Problem) => problems.push(warning);
   return loadWatches(flags.watchesFile, { ...options, strict: true, onWarning }).catch((error) => {
     if (!(error instanceof WatchesError)) throw error;

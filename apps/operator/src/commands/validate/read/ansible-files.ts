@@ -1,9 +1,9 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, relative, resolve } from "node:path";
 import type { AnsibleOptions, Environment, Problem, Watch } from "@coxswain/watches";
 import { problemsIn } from "../../../project/problem.ts";
-import { argumentsOf, listTasks, type Task } from "./tasks.ts";
+import { argumentsOf, listTasks, loopOf, type Task } from "./tasks.ts";
 import { listYamlFiles, parseNodes, readText, type YamlNode } from "./yaml-node.ts";
 
 // Only these hold YAML that Ansible reads as such; a template may have any name.
@@ -34,14 +34,16 @@ export class AnsibleFiles {
     const seenRoles = new Set<string>();
 
     const addFile = async (path: string, role?: string, folder?: string): Promise<void> => {
-      if (found.has(path)) return;
+      const real = existsSync(path) ? realpathSync(path) : path;
+      if (found.has(real)) return;
       const file = await this.#read(path, folder);
-      found.set(path, file);
-      for (const name of includedFilesOf(file)) {
+      found.set(real, file);
+      const known = { playbook_dir: dirname(playbooks[0] ?? "."), role_path: role ?? "." };
+      for (const name of patternsOf(includedFilesOf(file), known).filter((name) => /\.ya?ml$/.test(name))) {
         for (const included of expand(dirname(path), name)) await addFile(included, role);
       }
       const folders = role ? [...roleFolders, dirname(role)] : roleFolders;
-      for (const name of usedRolesOf(file)) {
+      for (const name of patternsOf(usedRolesOf(file), known)) {
         for (const used of this.#findRoles(name, folders)) await addRole(used);
       }
     };
@@ -100,21 +102,28 @@ function isTemplate(text: string): boolean {
 
 function usedRolesOf({ documents, tasks }: AnsibleFile): string[] {
   const lists = [...documents.map((meta) => meta.at("dependencies")), ...tasks.map(({ node }) => node.at("roles"))];
-  const included = tasks.flatMap(({ node }) => argumentsOf(node, "include_role", "import_role")?.at("name") ?? []);
+  const included = tasks.flatMap(({ node }) => targetsOf(node, "name", "include_role", "import_role"));
   const listed = lists.flatMap(({ items }) => items).flatMap((item) => [item, item.at("role"), item.at("name")]);
-  return patternsOf([...listed, ...included]);
+  return [...listed.map(({ text }) => text), ...included];
 }
 
 function includedFilesOf({ tasks }: AnsibleFile): string[] {
-  const included = tasks.flatMap(
-    ({ node }) => argumentsOf(node, "include_tasks", "import_tasks", "import_playbook") ?? [],
-  );
-  return patternsOf(included.flatMap((args) => [args, args.at("file")])).filter((name) => /\.ya?ml$/.test(name));
+  return tasks.flatMap(({ node }) => targetsOf(node, "file", "include_tasks", "import_tasks", "import_playbook"));
 }
 
-/** A template in a name may stand for anything, and becomes a `*`. */
-function patternsOf(names: YamlNode[]): string[] {
-  return [...new Set(names.map(({ text }) => text.trim().replace(/\{\{[^{}]*\}\}/g, "*")))].filter(Boolean);
+/** What a task includes: by `key`, as `key=value` or bare, and once for each item of a loop that is written out. */
+function targetsOf(task: YamlNode, key: string, ...modules: string[]): string[] {
+  const args = argumentsOf(task, ...modules);
+  if (!args) return [];
+  const target = args.at(key).text || (new RegExp(`\\b${key}=(\\S+)`).exec(args.text)?.[1] ?? args.text);
+  const items = loopOf(task)?.items.map(({ text }) => text || "*") ?? [];
+  return items.length > 0 ? items.map((item) => target.replace(/\{\{ *item *\}\}/g, () => item)) : [target];
+}
+
+/** A template in a name becomes a `*`, unless it is one of the `known` variables. */
+function patternsOf(names: string[], known: Record<string, string>): string[] {
+  const fill = (_: string, name: string) => (Object.hasOwn(known, name.trim()) ? (known[name.trim()] as string) : "*");
+  return [...new Set(names.map((name) => name.trim().replace(/\{\{([^{}]*)\}\}/g, fill)))].filter(Boolean);
 }
 
 /** The paths that exist. A part of `pattern` that has a `*` matches each name with the same beginning and end. */

@@ -21,6 +21,13 @@ export interface OperatorDeployment {
   install?: YamlNode;
 }
 
+/** A strategic merge patch, or the operations of a JSON patch. */
+interface Patch {
+  node: YamlNode;
+  /** What the kustomization aims it at, if it says. */
+  target: YamlNode;
+}
+
 /** Finds the operator among the Deployments, or else in a ClusterServiceVersion, which is mostly made from those. */
 export async function findDeployments(manifests: ManifestFiles): Promise<OperatorDeployment[]> {
   const patches = await readPatches(manifests);
@@ -36,31 +43,32 @@ export async function findDeployments(manifests: ManifestFiles): Promise<Operato
   });
 }
 
-function describe(deployment: YamlNode, patches: YamlNode[]): OperatorDeployment[] {
+function describe(deployment: YamlNode, allPatches: Patch[]): OperatorDeployment[] {
   const containers = deployment.at(...POD, "containers").items;
   const container = containers.find(isOperator);
   if (!container) return [];
-  const isNamesake = (a: YamlNode, b: YamlNode, ...path: string[]) => a.at(...path).text === b.at(...path).text;
-  const merged = patches.filter(
-    (patch) => patch.at("kind").text === "Deployment" && isNamesake(patch, deployment, "metadata", "name"),
-  );
-  const pods = [deployment, ...merged].map((object) => object.at(...POD));
+  const patches = allPatches.filter((patch) => isAimedAt(deployment, patch)).map(({ node }) => node);
+  const pods = [deployment, ...patches].map((object) => object.at(...POD));
   const layers = pods.flatMap((pod) =>
-    pod.at("containers").items.filter((each) => isNamesake(each, container, "name")),
+    pod.at("containers").items.filter((each) => each.at("name").text === container.at("name").text),
   );
-  const added = (list: string) =>
-    findAdded(patches, `/${POD.join("/")}/containers/${containers.indexOf(container)}/${list}/`);
+  const operations = patches.flatMap(({ items }) => items);
+  const own = ["containers", String(containers.indexOf(container))];
+  const added = (list: string) => findAdded(operations, [...own, list]);
+  const memory = ["resources", "limits", "memory"];
+  const grace = "terminationGracePeriodSeconds";
 
   const words = [...lastGiven(layers, "command").items, ...lastGiven(layers, "args").items, ...added("args")];
   const variables = [...layers.flatMap((layer) => layer.at("env").items), ...added("env")];
+  const isScript = words.some(({ text }) => text === "-c");
   const firstFlag = words.findIndex(({ text }) => text.startsWith("--") && text !== "--");
   return [
     {
       container,
-      args: firstFlag < 0 ? [] : words.slice(firstFlag),
+      args: firstFlag < 0 || isScript ? [] : words.slice(firstFlag),
       env: new Map(variables.map((variable) => [variable.at("name").text, variable])),
-      memoryLimit: lastGiven(layers, "resources", "limits", "memory"),
-      gracePeriod: lastGiven(pods, "terminationGracePeriodSeconds"),
+      memoryLimit: findSet(operations, [...own, ...memory]) ?? lastGiven(layers, ...memory),
+      gracePeriod: findSet(operations, [grace]) ?? lastGiven(pods, grace),
       account: lastGiven(pods, "serviceAccountName").text || "default",
     },
   ];
@@ -68,6 +76,7 @@ function describe(deployment: YamlNode, patches: YamlNode[]): OperatorDeployment
 
 function isOperator(container: YamlNode): boolean {
   return (
+    container.at("name").text === "manager" ||
     container.at("args").items.some(({ text }) => OPERATOR_FLAGS.test(text)) ||
     container.at("env").items.some((variable) => OPERATOR_VARIABLES.test(variable.at("name").text))
   );
@@ -78,19 +87,40 @@ function lastGiven(layers: YamlNode[], ...path: string[]): YamlNode {
   return values.findLast(({ exists }) => exists) ?? (values[0] as YamlNode);
 }
 
-/** What JSON patches add to a list. */
-function findAdded(patches: YamlNode[], list: string): YamlNode[] {
-  return patches
-    .flatMap(({ items }) => items)
-    .filter((operation) => operation.at("op").text === "add" && operation.at("path").text.startsWith(list))
+function isAimedAt(deployment: YamlNode, { node, target }: Patch): boolean {
+  const [kind, name] = target.exists
+    ? [target.at("kind"), target.at("name")]
+    : [node.at("kind"), node.at("metadata", "name")];
+  const fits = (wanted: YamlNode, actual: string) => !wanted.exists || wanted.text === actual;
+  return fits(kind, "Deployment") && fits(name, deployment.at("metadata", "name").text);
+}
+
+const pointerTo = (inPod: string[]): string => `/${[...POD, ...inPod].join("/")}/`;
+
+/** What the operations of JSON patches add to a list of the pod. */
+function findAdded(operations: YamlNode[], list: string[]): YamlNode[] {
+  return operations
+    .filter((operation) => operation.at("op").text === "add" && operation.at("path").text.startsWith(pointerTo(list)))
     .map((operation) => operation.at("value"));
 }
 
+/** The last value that they give a field of the pod, by itself or with one of its parents. */
+function findSet(operations: YamlNode[], field: string[]): YamlNode | undefined {
+  const values = operations.flatMap((operation) => {
+    const path = `${operation.at("path").text}/`;
+    if (!/^(?:add|replace)$/.test(operation.at("op").text) || !pointerTo(field).startsWith(path)) return [];
+    return operation.at("value", ...pointerTo(field).slice(path.length).split("/").filter(Boolean));
+  });
+  return values.at(-1);
+}
+
 /** The files of patches in operator-sdk's overlay, which is where its scaffolds put flags. */
-async function readPatches({ problems }: ManifestFiles): Promise<YamlNode[]> {
+async function readPatches({ problems }: ManifestFiles): Promise<Patch[]> {
   const read = async (name: string) => parseObjects(await readText(join(OVERLAY, name)), join(OVERLAY, name), problems);
   const entries = (await read("kustomization.yaml")).flatMap((kustomization) =>
     ["patchesStrategicMerge", "patches", "patchesJson6902"].flatMap((key) => kustomization.at(key).items),
   );
-  return (await Promise.all(entries.map((entry) => read(entry.text || entry.at("path").text)))).flat();
+  const readEntry = async (entry: YamlNode) =>
+    (await read(entry.text || entry.at("path").text)).map((node) => ({ node, target: entry.at("target") }));
+  return (await Promise.all(entries.map(readEntry))).flat();
 }

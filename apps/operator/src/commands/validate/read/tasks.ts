@@ -31,6 +31,11 @@ export function argumentsOf(task: YamlNode, ...modules: string[]): YamlNode | un
   return task.entries.find(([key]) => modules.includes(key.slice(key.lastIndexOf(".") + 1)))?.[1];
 }
 
+/** What a task loops over. */
+export function loopOf(task: YamlNode): YamlNode | undefined {
+  return task.entries.find(([key]) => key === "loop" || key.startsWith("with_"))?.[1];
+}
+
 /** The command lines of a `command` or `shell` task, each on one line. */
 export function commandsOf(task: YamlNode): string[] {
   const given = argumentsOf(task, "command", "shell", "raw");
