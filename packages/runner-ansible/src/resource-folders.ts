@@ -1,9 +1,12 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { type Logger, messageOf, type Watch } from "@coxswain/core";
 import { ArtifactStore, OWNER_FILE } from "./output/artifact-store.ts";
+
+/** How the names of folders begin that are on their way out. */
+const ASIDE = ".removed-";
 
 interface Named {
   name: string;
@@ -18,14 +21,14 @@ export class ResourceFolders {
   readonly artifacts: ArtifactStore;
   readonly #root: string;
   readonly #log: Logger;
-  /** Tells this operator's runs from those of an earlier one. */
-  readonly #operator = randomUUID();
+  readonly #swept: Promise<unknown>;
   readonly #removals = new Map<string, Promise<void>>();
 
   constructor(root: string, artifactsBudget: number, log: Logger) {
     this.artifacts = new ArtifactStore(artifactsBudget, log);
     this.#root = root;
     this.#log = log;
+    this.#swept = this.#sweep().catch((error) => log.warn(`Cannot clean up ${root}: ${messageOf(error)}`));
   }
 
   /** Without a resource, the folder that holds those of the whole kind. */
@@ -34,23 +37,20 @@ export class ResourceFolders {
     return join(this.#root, ...names.flatMap((name) => (name ? fileNameOf(name) : [])));
   }
 
-  /** Makes a folder ready for a run of the resource with this UID. */
-  async open(folder: string, uid = ""): Promise<void> {
+  /** Makes a folder ready for a run of the resource with this UID. An object without one takes it as it is. */
+  async open(folder: string, uid?: string): Promise<void> {
     await this.#removals.get(folder);
     const ownerFile = join(folder, OWNER_FILE);
-    const [lastUid, lastOperator] = existsSync(ownerFile) ? readFileSync(ownerFile, "utf8").split("\n") : [];
     // A full disk may have left the file empty.
-    const isNamesake = Boolean(lastUid) && lastUid !== uid;
-    if (isNamesake) await this.remove(folder);
-    // An earlier operator may have had another inventory, and Ansible would read what is left of it.
-    else if (lastOperator !== this.#operator) await rm(join(folder, "inventory"), { recursive: true, force: true });
+    const owner = existsSync(ownerFile) ? readFileSync(ownerFile, "utf8") : "";
+    if (uid && owner && owner !== uid) await this.remove(folder);
     for (const name of ["inventory", "project"]) mkdirSync(join(folder, name), { recursive: true, mode: 0o700 });
-    if (isNamesake || lastOperator !== this.#operator) writeFileSync(ownerFile, `${uid}\n${this.#operator}\n`);
+    if (!owner || (uid && owner !== uid)) writeFileSync(ownerFile, uid ?? "");
   }
 
   remove(folder: string): Promise<void> {
     const removal = Promise.all([this.#removals.get(folder), this.artifacts.forget(join(folder, "artifacts"))])
-      .then(() => discard(folder))
+      .then(() => this.#discard(folder))
       .catch((error) => this.#log.warn(`Cannot remove ${folder}: ${messageOf(error)}`))
       .finally(() => {
         if (this.#removals.get(folder) === removal) this.#removals.delete(folder);
@@ -60,17 +60,25 @@ export class ResourceFolders {
   }
 
   async waitUntilIdle(): Promise<void> {
-    await Promise.all([...this.#removals.values(), this.artifacts.waitUntilIdle()]);
+    await Promise.all([this.#swept, ...this.#removals.values(), this.artifacts.waitUntilIdle()]);
+  }
+
+  /** Moves the folder aside first, so that a namesake finds nothing even of what cannot be removed. */
+  async #discard(folder: string): Promise<void> {
+    if (!existsSync(folder)) return;
+    const aside = join(this.#root, ASIDE + randomUUID());
+    await rename(folder, aside);
+    await removeAll(aside);
+  }
+
+  /** Finishes the removals during which an earlier operator was killed. */
+  async #sweep(): Promise<void> {
+    const names = existsSync(this.#root) ? await readdir(this.#root) : [];
+    for (const name of names) if (name.startsWith(ASIDE)) await removeAll(join(this.#root, name));
   }
 }
 
-/** Moves the folder aside first, so that a namesake finds nothing even of what cannot be removed. */
-async function discard(folder: string): Promise<void> {
-  if (!existsSync(folder)) return;
-  const aside = join(dirname(folder), `.removed-${randomUUID()}`);
-  await rename(folder, aside);
-  await rm(aside, { recursive: true, force: true, maxRetries: 3 });
-}
+const removeAll = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 
 /** The name itself where it is a safe file name, and otherwise one that no other name maps to. */
 function fileNameOf(name: string): string {

@@ -4,6 +4,7 @@ import type { RunnerHost } from "@coxswain/core";
 import { Engines } from "./engines/engines.ts";
 import { findPython } from "./engines/installation.ts";
 import { buildEnvironment, type Env } from "./input/environment.ts";
+import { findUnreadVariables } from "./input/inventory.ts";
 import { WordSearch } from "./input/word-search.ts";
 import { Notices } from "./notices.ts";
 import { ResourceFolders } from "./resource-folders.ts";
@@ -37,6 +38,11 @@ async function openResources(settings: AnsibleSettings, host: RunnerHost): Promi
       host.log.warn(
         `${join(host.scratchDir, "ansible-operator")} is another user's, so the resources' folders are under ${root}. ` +
           "A role that reads its kind from that path will break.",
+      );
+    }
+    for (const unread of findUnreadVariables(env)) {
+      host.log.warn(
+        `${unread} is not read, since ANSIBLE_INVENTORY names a single file. Name a folder that holds both.`,
       );
     }
     const folders = new ResourceFolders(root, settings.artifactsBudget ?? DEFAULT_ARTIFACTS_BUDGET, host.log);

@@ -61,7 +61,8 @@ test.for([
   [{ msg: ["a", "list"] }, '["a","list"]'],
   [{ censored: "hidden" }, "the task failed, and no_log hides why"],
   [{ attempts: 3, resources: [] }, "gave up after 3 retries"],
-  [{ attempts: 1, msg: "non-zero return code", stderr: "busy" }, "gave up after 1 retry: non-zero return code: busy"],
+  [{ attempts: 1, msg: "non-zero return code", stderr: "denied" }, "non-zero return code: denied"],
+  [{ attempts: 2, msg: "non-zero return code", stderr: "busy" }, "failed after retrying: non-zero return code: busy"],
   [{ failed_when_result: true, msg: "", stderr: "" }, "its failed_when was true"],
   [{}, "the task failed"],
 ])("words the failure %j", ([result, message]) => {

@@ -5,14 +5,16 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { join, relative } from "node:path";
 import { silentLogger } from "@coxswain/core";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { writeInventory } from "../src/input/inventory.ts";
+import { findUnreadVariables, writeInventory } from "../src/input/inventory.ts";
 import { ResourceFolders } from "../src/resource-folders.ts";
 import { claimUsualRoot } from "../src/scratch.ts";
 import { folderWith } from "./support.ts";
@@ -63,7 +65,7 @@ test("removes the oldest runs past the budget, those from before a restart too, 
 });
 
 test("keeps a role's files over a restart, and from a namesake", async () => {
-  using scratch = folderWith({ "shop/project/password": "", "shop/inventory/stale": "" });
+  using scratch = folderWith({ "shop/project/password": "", ".removed-by-a-killed-one/project/password": "" });
   const folder = join(scratch.dir, "shop");
   const list = () => ["project", "inventory"].flatMap((name) => readdirSync(join(folder, name)));
   const folders = new ResourceFolders(scratch.dir, 1e9, silentLogger);
@@ -74,7 +76,9 @@ test("keeps a role's files over a restart, and from a namesake", async () => {
 
   const restarted = new ResourceFolders(scratch.dir, 1e9, silentLogger);
   await restarted.open(folder, "first");
-  expect(list()).toEqual(["password"]);
+  // As `runOnce` may give one.
+  await restarted.open(folder, undefined);
+  expect(list()).toEqual(["password", "added"]);
   await restarted.open(folder, "second");
   expect(list()).toEqual([]);
 
@@ -83,6 +87,7 @@ test("keeps a role's files over a restart, and from a namesake", async () => {
   scratch.write("shop/project/new", "");
   await restarted.waitUntilIdle();
   expect(list()).toEqual(["new"]);
+  expect(readdirSync(scratch.dir)).toEqual(["shop"]);
 });
 
 test("copies an inventory for each run: a file as `hosts`, and a folder as it is", () => {
@@ -101,6 +106,19 @@ test("copies an inventory for each run: a file as `hosts`, and a folder as it is
   scratch.write("given/group_vars/all.yml", "two");
   expect(readdirSync(copy("given", "b"))).toEqual(["cloud.yml", "group_vars"]);
   expect(readFileSync(join(scratch.dir, "b/inventory/group_vars/all.yml"), "utf8")).toBe("two");
+  const unread = (source) => findUnreadVariables({ ANSIBLE_INVENTORY: join(scratch.dir, source) });
+  expect([unread("given/cloud.yml"), unread("given")]).toEqual([[join(scratch.dir, "given/group_vars")], []]);
+});
+
+test("takes out of the inventory what has gone from its source, and nothing that a role has added", () => {
+  using scratch = folderWith({ "given/retired": "", "given/kept": "", "shop/inventory/added": "" });
+  const write = (env) => readdirSync(writeInventory(env, join(scratch.dir, "shop"), ""));
+  const given = { ANSIBLE_INVENTORY: join(scratch.dir, "given") };
+  expect(write(given)).toEqual(["added", "kept", "retired"]);
+  rmSync(join(scratch.dir, "given/retired"));
+  symlinkSync("..data/retired", join(scratch.dir, "given/retired"));
+  expect(write(given)).toEqual(["added", "kept"]);
+  expect(write({})).toEqual(["added", "hosts"]);
 });
 
 test("does not use a root that is another user's", () => {

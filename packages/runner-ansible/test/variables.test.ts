@@ -78,3 +78,7 @@ test("writes the keys of every map in Go's order", () => {
     '{"Z":{},"a":[],"a_":true,"b":[{"443":null,"80":1152921504606846976}],"\uff21":"","😀":1.5}',
   );
 });
+
+test("writes a date as JSON does", () => {
+  expect(formatSortedJson({ at: new Date(0) })).toBe('{"at":"1970-01-01T00:00:00.000Z"}');
+});

@@ -114,3 +114,9 @@ test("finds a path of the image in the project", async () => {
     finalizer: { playbook: `${cwd}/play.yml` },
   });
 });
+
+test("keeps the absolute path of a role as it is written", async () => {
+  const role = `${import.meta.dirname}/`;
+  const { watch } = await load(STORE.replace("role: store", `role: ${role}`));
+  expect(watch.runner.options.role).toBe(role);
+});

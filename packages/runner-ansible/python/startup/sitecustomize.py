@@ -19,6 +19,9 @@ LOOPBACK = ["localhost", "127.0.0.1"]
 def _patch_configuration(module: ModuleType) -> None:
     def read(configuration: object) -> str:
         given = vars(configuration).get("no_proxy") or os.getenv("no_proxy") or os.getenv("NO_PROXY")
+        # The wildcard counts only as the whole value.
+        if given == "*":
+            return "*"
         hosts = given.split(",") if given else []
         return ",".join(hosts + [host for host in LOOPBACK if host not in hosts])
 

@@ -1,18 +1,49 @@
-import { copyFileSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
 import type { Env } from "./environment.ts";
 
+/** Lists the files that the operator has put in the inventory, to tell them from those that a role has added. */
+const LIST_FILE = ".inventory-files";
+
 /**
- * Fills `inventory/` in a resource's folder as ansible-operator does, and returns its path. Other files there, which a
- * role may have added, stay.
+ * Fills `inventory/` in a resource's folder as ansible-operator does, and returns its path. A file that has gone from the
+ * source goes here too, and those that a role has added stay.
  */
 export function writeInventory(env: Env, folder: string, runDir: string): string {
-  const inventory = join(folder, "inventory");
-  const hosts = join(inventory, "hosts");
+  const [inventory, listFile] = [join(folder, "inventory"), join(folder, LIST_FILE)];
   const source = env.ANSIBLE_INVENTORY;
-  if (source) copy(source, statSync(source).isDirectory() ? inventory : hosts);
-  else writeFileSync(hosts, formatLocalHost(env, folder, runDir), { mode: 0o600 });
+  const isFolder = source && statSync(source).isDirectory();
+  const names = isFolder ? listFiles(source) : ["hosts"];
+
+  const listed = existsSync(listFile) ? readFileSync(listFile, "utf8") : "";
+  for (const name of new Set([...listed.split("\0").filter(Boolean), ...names])) {
+    // Also what is written again, since a copy may be read-only.
+    rmSync(join(inventory, name), { recursive: true, force: true });
+  }
+  if (listed !== names.join("\0")) writeFileSync(listFile, names.join("\0"));
+
+  for (const name of names) {
+    const target = join(inventory, name);
+    mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+    if (source) copyFileSync(isFolder ? join(source, name) : source, target);
+    else writeFileSync(target, formatLocalHost(env, folder, runDir), { mode: 0o600 });
+  }
   return inventory;
+}
+
+/** The folders of variables that Ansible would read beside a single file, and does not find beside its copy. */
+export function findUnreadVariables({ ANSIBLE_INVENTORY: source }: Env): string[] {
+  if (!source || !statSync(source, { throwIfNoEntry: false })?.isFile()) return [];
+  return ["group_vars", "host_vars"].map((name) => join(dirname(source), name)).filter(existsSync);
 }
 
 /** The folders are set for this host alone, since hosts that a playbook adds have no such paths. */
@@ -26,15 +57,11 @@ function formatLocalHost({ VIRTUAL_ENV, ANSIBLE_ASYNC_DIR }: Env, folder: string
   return `localhost ${variables.map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ")}\n`;
 }
 
-/** Unlike `cpSync`, it leaves folders writable, so that a read-only source can be copied again. */
-function copy(source: string, target: string): void {
-  if (statSync(source).isDirectory()) {
-    mkdirSync(target, { recursive: true, mode: 0o700 });
-    // A mounted ConfigMap has each file once more under such names.
-    const names = readdirSync(source).filter((name) => !name.startsWith(".."));
-    for (const name of names) copy(join(source, name), join(target, name));
-  } else {
-    rmSync(target, { force: true });
-    copyFileSync(source, target);
-  }
+function listFiles(folder: string): string[] {
+  // A mounted ConfigMap has each file once more under names with two dots, and for a moment links that lead nowhere.
+  return readdirSync(folder).flatMap((name) => {
+    const entry = name.startsWith("..") ? undefined : statSync(join(folder, name), { throwIfNoEntry: false });
+    if (entry?.isDirectory()) return listFiles(join(folder, name)).map((inner) => join(name, inner));
+    return entry ? name : [];
+  });
 }

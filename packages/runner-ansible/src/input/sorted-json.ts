@@ -7,6 +7,7 @@ import { isRecord, stringifyJson } from "@coxswain/core";
 export function formatSortedJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map((item) => formatSortedJson(item ?? null)).join(",")}]`;
   if (!isRecord(value)) return typeof value === "bigint" ? String(value) : stringifyJson(value);
+  if (typeof value.toJSON === "function") return formatSortedJson(value.toJSON());
   const keys = Object.keys(value).filter((key) => value[key] !== undefined);
   const members = keys.sort(compareCodePoints).map((key) => `${JSON.stringify(key)}:${formatSortedJson(value[key])}`);
   return `{${members.join(",")}}`;

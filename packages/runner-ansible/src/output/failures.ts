@@ -10,14 +10,16 @@ export function failureOf(result: TaskResult = {}): string {
   const said = typeof result.msg === "string" ? result.msg : JSON.stringify(result.msg);
   const details =
     items.length > 0 ? [...new Set(items.map(failureOf))].slice(0, MAX_ITEMS).join("; ") : lastErrorOf(result);
-  const parts = [causeOf(result, said), said, said?.includes(details ?? "") ? undefined : details];
+  const parts = [causeOf(result, Boolean(said)), said, said?.includes(details ?? "") ? undefined : details];
   return parts.filter(Boolean).join(": ") || "the task failed";
 }
 
 /** A module that has done its work says nothing of why its task failed all the same. */
-function causeOf({ attempts, failed_when_result }: TaskResult, said?: string): string | undefined {
-  if (attempts) return `gave up after ${attempts} ${attempts === 1 ? "retry" : "retries"}`;
-  return failed_when_result === true && !said ? "its failed_when was true" : undefined;
+function causeOf({ attempts = 0, failed_when_result }: TaskResult, hasMessage: boolean): string | undefined {
+  // A task with a failure of its own has `attempts` also if its `until` came true.
+  if (hasMessage) return attempts > 1 ? "failed after retrying" : undefined;
+  if (failed_when_result === true) return "its failed_when was true";
+  return attempts > 0 ? `gave up after ${attempts} ${attempts === 1 ? "retry" : "retries"}` : undefined;
 }
 
 function lastErrorOf(result: TaskResult): string | undefined {
@@ -28,7 +30,7 @@ function lastErrorOf(result: TaskResult): string | undefined {
 /** Names `markUnsafe` where it may be why a run failed. The hint comes first, since a long message is cut. */
 export function addUnsafeHint(message: string): string {
   if (!UNSAFE_CONDITION.test(message)) return message;
-  return `Under markUnsafe, a condition cannot put the resource's strings in {{ }}; drop the braces, or set \`markUnsafe: false\`: ${message}`;
+  return `Under markUnsafe, a condition cannot put the resource's strings in {{ }}; name the variable without braces or quotes, or set \`markUnsafe: false\`: ${message}`;
 }
 
 /**

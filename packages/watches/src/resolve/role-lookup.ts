@@ -12,7 +12,8 @@ export function filePlaces(path: string, { cwd }: Pick<Context, "cwd">): string[
 
 /** The places where ansible-operator looks for a role, in its order. */
 export function rolePlaces(role: string, { env, cwd }: Context): string[] {
-  if (isAbsolute(role)) return filePlaces(role, { cwd });
+  // As it is written first, since checkpoints hold a digest of the path.
+  if (isAbsolute(role)) return [role, ...filePlaces(role, { cwd }).slice(1)];
   const home = env.HOME ?? homedir();
   const folders = (list = "") =>
     list
