@@ -75,6 +75,11 @@ describe("comparing objects", () => {
     ]);
   });
 
+  it("finds a generated key of several lines in JSON too", () => {
+    const side = (key: string) => [secret({ key }), object("ConfigMap", "a", { data: { a: JSON.stringify({ key }) } })];
+    expect(findPlaces(side("BEGIN\none\nEND"), side("BEGIN\ntwo\nEND"))).toEqual([]);
+  });
+
   it("finds a password that only one side replaces", () => {
     const side = (...passwords: string[]) => passwords.map((password) => ({ objects: [secret({ password })] }));
     const [create, edit] = compare(side("hunter-11", "hunter-11"), side("hunter-22", "hunter-33"));

@@ -85,7 +85,10 @@ function findGenerated(objects, shared, keys) {
       if (!keys.test(key) || value.length < SHORTEST_GENERATED || shared.has(value) || found.has(value)) continue;
       const place = `${secret.metadata.generateName ?? secret.metadata.name}.${key}`;
       counts.set(place, (counts.get(place) ?? 0) + 1);
-      found.set(value, `<value ${counts.get(place)} of ${place}>`);
+      // The last applied configuration has it as JSON, where a key's line breaks are escaped.
+      for (const form of [value, JSON.stringify(value).slice(1, -1)]) {
+        found.set(form, `<value ${counts.get(place)} of ${place}>`);
+      }
       found.set(secret.data[key], `<value ${counts.get(place)} of ${place}, in base64>`);
     }
   }
