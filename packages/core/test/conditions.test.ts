@@ -42,13 +42,3 @@ test("the same outcome again changes nothing", () => {
   expect(wouldChange(status, afterRun(withStatus(status), 2, outcome))).toBe(false);
   expect(wouldChange(status, afterRun(withStatus(status), 2, { ...outcome, status: { url: "y" } }))).toBe(true);
 });
-
-test("a condition of others gets a time if it lacks one, and is otherwise left as it is", () => {
-  const timeless = { type: "Ready", status: "True", extra: 1 };
-  const timed = { type: "Backup", status: "False", lastTransitionTime: "2020-01-01T00:00:00Z" };
-  const { conditions } = afterRun(withStatus({ conditions: [timeless, timed] }), 2, { ok: true });
-  expect(conditions.slice(0, 2)).toEqual([
-    { ...timeless, lastTransitionTime: conditions[2].lastTransitionTime },
-    timed,
-  ]);
-});

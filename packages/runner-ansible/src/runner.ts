@@ -40,6 +40,8 @@ interface Program {
 export class AnsibleRunner implements Runner {
   readonly startsProcesses = true;
   readonly needsManagedFields = true;
+  /** `k8s_status` sets none, and ansible-operator does. */
+  readonly needsConditionTimes = true;
   readonly usesObservedGeneration: boolean;
   readonly #setup: Setup;
   readonly #main: Program;

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
-import { conditionOf, sandbox, until } from "../support/cluster.ts";
+import { client, conditionOf, sandbox, until } from "../support/cluster.ts";
 import { project, startOperator } from "../support/operator.ts";
 import { ancestorsOf, isAlive, pidsIn } from "./processes.ts";
 import { playbook } from "./rig.ts";
@@ -51,5 +51,23 @@ describe.concurrent("the operator", () => {
     expect(await failureOf("syntax")).toMatch(/syntax\.yml': line \d/);
     await operator.logged("north+red+0+True");
     expect(operator.logs().filter(({ msg }) => msg === "debug")).toEqual([]);
+  });
+
+  test("gives a role's condition the time that it lacks, and keeps one that it has", async ({ expect }) => {
+    const box = await sandbox();
+    const timeless = { type: "Ready", status: "True", extra: 1 };
+    const timed = { type: "Backup", status: "False", lastTransitionTime: "2020-01-01T00:00:00Z" };
+    await box.create("a");
+    await client.patch(box.ref("a"), { status: { conditions: [timeless, timed] } }, { subresource: "status" });
+    const cwd = project({
+      "play.yml": playbook("\n      - meta: noop"),
+      "watches.yaml": [{ ...box.gvk, playbook: "play.yml" }],
+    });
+    await using _ = await startOperator({ cwd });
+    const { conditions } = (await box.reached("a")).status;
+    expect(conditions.slice(0, 2)).toEqual([
+      { ...timeless, lastTransitionTime: expect.stringMatching(/^20.*Z$/) },
+      timed,
+    ]);
   });
 });

@@ -86,10 +86,19 @@ export function reported(object: KubeObject, generation: number | undefined, rep
   return { ...report.status, ...(updates.length > 0 && { conditions: merge(status, updates, generation) }) };
 }
 
-/** Replaces conditions by type. Those of others only get a time if they lack one, which `k8s_status` leaves out. */
+/** The object with a `lastTransitionTime` in each condition that lacks one. */
+export function withConditionTimes(object: KubeObject): KubeObject {
+  const status = statusOf(object);
+  const conditions = conditionsIn(status).map((each) => ({ lastTransitionTime: formatNow(), ...each }));
+  return { ...object, status: { ...status, conditions } };
+}
+
+const formatNow = (): string => new Date().toISOString().replace(/\.\d+/, "");
+
+/** Replaces conditions by type, and leaves those of others as they are. */
 function merge(status: Status, updates: Condition[], generation: number | undefined): Condition[] {
-  const now = new Date().toISOString().replace(/\.\d+/, "");
-  const conditions = conditionsIn(status).map((each): Condition => ({ lastTransitionTime: now, ...each }));
+  const now = formatNow();
+  const conditions = conditionsIn(status);
   for (const update of updates) {
     const index = conditions.findIndex(({ type }) => type === update.type);
     const earlier = conditions[index];

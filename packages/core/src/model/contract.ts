@@ -87,6 +87,8 @@ export interface Runner {
   needsManagedFields?: boolean;
   /** Whether the code that it runs has its own use for `status.observedGeneration`. Core then never writes that. */
   usesObservedGeneration?: boolean;
+  /** Whether the code that it runs leaves it to the operator to give its conditions a `lastTransitionTime`. */
+  needsConditionTimes?: boolean;
   /** Does one run. It settles only after the run's work has ended, also when cancelled. Throwing is a failure. */
   run(run: Run): Promise<Outcome>;
   /** Called when a resource is gone and its last run has ended. */

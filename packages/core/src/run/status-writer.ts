@@ -1,6 +1,6 @@
 import { isApiError } from "../kube/api-error.ts";
 import type { KubeObject } from "../kube/objects.ts";
-import { afterRun, reported, type StatusStyle, whileRunning } from "../model/conditions.ts";
+import { afterRun, reported, type StatusStyle, whileRunning, withConditionTimes } from "../model/conditions.ts";
 import type { Outcome } from "../model/contract.ts";
 import type { ResourceWriter, WriteResult, WriteTarget } from "./resource-writer.ts";
 import type { BoundRunner } from "./runners.ts";
@@ -13,6 +13,7 @@ const REFUSED_REASON = /\bstatus\.conditions\[\d+\]\.reason: (Invalid value: ""|
 /** Writes the conditions of one watch's resources, in the style that their schema takes. A refusal tells which. */
 export class StatusWriter {
   readonly #isManaged: boolean;
+  readonly #prepare: (stored: KubeObject) => KubeObject;
   #style: StatusStyle;
 
   constructor(
@@ -20,6 +21,7 @@ export class StatusWriter {
     private readonly writer: ResourceWriter,
   ) {
     this.#isManaged = watch.manageStatus;
+    this.#prepare = runner.needsConditionTimes ? withConditionTimes : (stored) => stored;
     const writesGeneration = !runner.usesObservedGeneration && !BUILT_IN_GROUP.test(watch.group);
     this.#style = { writesGeneration, givesReasons: false };
   }
@@ -44,7 +46,7 @@ export class StatusWriter {
   ): Promise<WriteResult> {
     const tried = this.#style;
     try {
-      return await this.writer.writeStatus(target, (stored) => statusFor(stored, tried));
+      return await this.writer.writeStatus(target, (stored) => statusFor(this.#prepare(stored), tried));
     } catch (error) {
       if (!isApiError(error, 422)) throw error;
       const writesGeneration = this.#style.writesGeneration && !REFUSED_GENERATION.test(error.message);
