@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { beforeAll, describe, test } from "vitest";
 import { ENGINES, rig } from "./rig.ts";
 
@@ -27,7 +27,7 @@ api = client.CoreV1Api()
 api.list_namespace(_preload_content=False)
 with contextlib.suppress(client.ApiException):
     stream.stream(api.connect_get_namespaced_pod_exec, "web", "shop")
-module.deprecate("call_api is old", version="99")
+module.deprecate("call_api is old", version="99", collection_name="shop.tools")
 module.exit_json()`,
   "roles/site/tasks/main.yml": `- include_tasks: "{{ case }}.yml" # and observedGeneration`,
   "roles/site/tasks/calls.yml": `
@@ -47,7 +47,7 @@ module.exit_json()`,
         - { name: Large, shell: &large "head -c 400000 /dev/zero | tr '\\\\0' x; echo no room >&2; exit 1" }
         - { name: Large item, shell: *large, loop: [1] }
         - { name: Patient, set_fact: { a: 1 }, until: false, retries: 2, delay: 0 }
-    - { debug: {}, when: "'{{ case }}' == 'failures'" }`,
+    - { debug: {}, when: "{{ case }}" }`,
 };
 
 /** Notes each request, and agrees to none that asks for another protocol. */
@@ -58,13 +58,17 @@ async function serve(paths) {
   return server.address().port;
 }
 
-describe.concurrent.each(ENGINES)("a role on the %s engine", (engine) => {
+const SETUPS = [...ENGINES.map((engine) => [engine, "bin"]), ["warm", "ansible-newest/bin"]];
+
+describe.concurrent.each(SETUPS)("a role on the %s engine, with the Ansible in %s", (engine, bin) => {
   const [called, proxied] = [[], []];
   let ansible: Awaited<ReturnType<typeof rig>>;
   beforeAll(async () => {
     const env = {
       HTTP_PROXY: `http://127.0.0.1:${await serve(proxied)}`,
       NO_PROXY: ".svc",
+      PATH: join(import.meta.dirname, "../../../.tools", bin) + delimiter + process.env.PATH,
+      ANSIBLE_ALLOW_BROKEN_CONDITIONALS: "true",
       ANSIBLE_INVENTORY: "inventory",
       ANSIBLE_CONFIG: "ansible.cfg",
     };
@@ -102,8 +106,8 @@ describe.concurrent.each(ENGINES)("a role on the %s engine", (engine) => {
   test("says why tasks failed that do not say so themselves", async ({ expect }) => {
     const { outcome, lines } = await ansible.run({ spec: { case: "failures" } });
     expect(lines.filter(({ ignored }) => ignored).map(({ error }) => error)).toEqual([
-      "non-zero return code: no room",
-      "One or more items failed: non-zero return code: no room",
+      expect.stringMatching(/^[^:]*non-zero return code\.?: no room$/),
+      expect.stringMatching(/^One or more items failed: [^:]*non-zero return code\.?: no room$/),
       "gave up after 2 retries",
     ]);
     expect(outcome.message).toMatch(/^Under markUnsafe.*`markUnsafe: false`.*failures\.yml:\d/s);
