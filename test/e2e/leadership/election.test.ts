@@ -100,7 +100,9 @@ describe.concurrent("leader election", () => {
     await cluster.install({ apiVersion, kind: "RoleBinding", metadata, roleRef, subjects });
     const operator = await world.start({ args: [...ELECT, ...HASTY], user: { token }, waitFor: "/healthz" });
     await operator.logged("RBAC lacks the rule {apiGroups: [coordination.k8s.io]");
-    expect(await (await operator.probe("/readyz")).text()).toContain("resources: [leases]");
+    // The probe tells the last failure, which on a busy machine may be a timeout for a round.
+    const readiness = async () => (await operator.probe("/readyz")).text();
+    await until("the probe to name the rule", async () => (await readiness()).includes("resources: [leases]"));
 
     await cluster.install({ apiVersion, kind: "Role", metadata, rules: [own, leases] });
     await holding([operator], [1]);
