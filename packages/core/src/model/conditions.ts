@@ -1,5 +1,6 @@
 import { isRecord, type KubeObject } from "../kube/objects.ts";
 import { truncate } from "../support/text.ts";
+import { timestampOf } from "../support/time.ts";
 import type { ConditionUpdate, Outcome, Report } from "./contract.ts";
 
 type Condition = Record<string, unknown>;
@@ -89,15 +90,13 @@ export function reported(object: KubeObject, generation: number | undefined, rep
 /** The object with a `lastTransitionTime` in each condition that lacks one. */
 export function withConditionTimes(object: KubeObject): KubeObject {
   const status = statusOf(object);
-  const conditions = conditionsIn(status).map((each) => ({ lastTransitionTime: formatNow(), ...each }));
+  const conditions = conditionsIn(status).map((each) => ({ lastTransitionTime: timestampOf(Date.now()), ...each }));
   return { ...object, status: { ...status, conditions } };
 }
 
-const formatNow = (): string => new Date().toISOString().replace(/\.\d+/, "");
-
 /** Replaces conditions by type, and leaves those of others as they are. */
 function merge(status: Status, updates: Condition[], generation: number | undefined): Condition[] {
-  const now = formatNow();
+  const now = timestampOf(Date.now());
   const conditions = conditionsIn(status);
   for (const update of updates) {
     const index = conditions.findIndex(({ type }) => type === update.type);

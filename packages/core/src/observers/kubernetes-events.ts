@@ -6,7 +6,7 @@ import type { RunEvent } from "../model/contract.ts";
 import type { Observer, ResourceRef } from "../model/events.ts";
 import type { Logger } from "../support/logger.ts";
 import { truncate } from "../support/text.ts";
-import { within } from "../support/time.ts";
+import { timestampOf, within } from "../support/time.ts";
 
 interface Series {
   subject: ResourceRef;
@@ -62,7 +62,7 @@ export class EventRecorder {
   #record(subject: ResourceRef, event: RunEvent): void {
     const { uid, name } = subject;
     const id = `${uid} ${event.type} ${event.reason}`;
-    const now = new Date().toISOString().replace(/\.\d+/, "");
+    const now = timestampOf(Date.now());
     const series = this.#series.get(id) ?? {
       subject,
       name: `${name.slice(0, 200)}.${randomBytes(8).toString("hex")}`,

@@ -2,13 +2,12 @@ import type { Run, Step } from "@coxswain/core";
 import type { Notices } from "../notices.ts";
 import type { AnsibleSettings } from "../settings.ts";
 import type { EventMarker } from "./event-marker.ts";
-import type { EventData, JobEvent } from "./events.ts";
+import { type EventData, isTaskStart, type JobEvent } from "./events.ts";
 import { failureOf } from "./failures.ts";
 import { identityOf, WarningReader } from "./warnings.ts";
 
 const MAX_FIELD = 16 * 1024;
 const DEBUG = /^(ansible\.(builtin|legacy)\.)?debug$/;
-const TASK_START = /^playbook_on_(handler_)?task_start$/;
 
 export interface LogPolicy {
   events: NonNullable<AnsibleSettings["logEvents"]>;
@@ -55,7 +54,7 @@ export class EventLog {
       return;
     }
     this.#warnings.add(event);
-    if (TASK_START.test(event.event)) this.#task = data;
+    if (isTaskStart(event)) this.#task = data;
     const showsOutput = hasOutput && (verbose || DEBUG.test(data.task_action ?? ""));
     if (step) this.#addStep(step, data, showsOutput ? { output: output() } : {});
     else if (event.event === "runner_item_on_ok" && showsOutput) {

@@ -12,7 +12,7 @@ import { distinct, type Finding, warningAt } from "./finding.ts";
 import { PROXY_ADDRESS } from "./other-servers.ts";
 import { type AnsibleWatch, objectVariableOf } from "./read/ansible-watch.ts";
 import { argumentsOf, commandsOf, listTasks, stringsOf, type Task } from "./read/tasks.ts";
-import { formatMemoryFor, hasRoomForOneRunOnly } from "./sizing.ts";
+import { formatMemoryFor, hasRoomForOneRunOnly, USUAL_CPUS } from "./sizing.ts";
 import { findEvaluatedStrings } from "./unsafe-strings.ts";
 
 /** A deliberate difference from ansible-operator. docs/migrating.md has a row for each id. */
@@ -105,7 +105,7 @@ export const RULES: Record<string, Rule> = {
     find: ({ watch }) => (watch.selector ? atKey(watch, "selector") : []),
   },
   concurrency: {
-    change: `This limit has room for one run at a time; each kind had one for each CPU of the node. Eight need ${formatMemoryFor(8)}.`,
+    change: `This limit has room for one run at a time; each kind had one for each CPU of the node. Eight need ${formatMemoryFor(USUAL_CPUS)}.`,
     find: ({ watch }, { operators }) =>
       operators
         .filter(({ flags }) => !watch.maxConcurrentReconciles && !flags.maxConcurrentReconciles)

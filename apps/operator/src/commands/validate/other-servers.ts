@@ -14,12 +14,13 @@ export const PROXY_ADDRESS = /(?:localhost|127\.0\.0\.1):8888\b/;
 export function checkOtherServers(tasks: Task[]): Problem[] {
   return tasks.flatMap((task) => {
     const [client] = findClients(task);
+    if (!client) return [];
     const message = `${client} cannot reach another server with the run's kubeconfig`;
     const logsIn = commandsOf(task.node).some((line) => /\boc\s+login\s/.test(line));
     const hint = logsIn
       ? "name a file in KUBECONFIG for the tasks that use this login"
       : `add to the task: ${WITHOUT_KUBECONFIG}`;
-    return client ? warningAt(task.node.position, message, hint) : [];
+    return warningAt(task.node.position, message, hint);
   });
 }
 

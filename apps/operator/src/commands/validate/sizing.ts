@@ -8,7 +8,7 @@ import { warningAt } from "./finding.ts";
 const OPERATOR_MIB = 200;
 const RUN_MIB = 150;
 /** No manifest tells the size of the node. The way back for concurrency takes the same. */
-const USUAL_CPUS = 8;
+export const USUAL_CPUS = 8;
 const SECONDS_TO_CANCEL = 15;
 const SECONDS_TO_SPARE = 15;
 const DEFAULT_GRACE_SECONDS = 30;

@@ -1,3 +1,4 @@
+import { timestampOf } from "../../support/time.ts";
 import { NODE } from "./node.ts";
 import type { Pod } from "./options.ts";
 
@@ -113,9 +114,4 @@ function conditionsOf({ spec, status }: Pod, stage: Stage, now: number): Conditi
   set("ContainersReady", isRunning, whyNotRunning);
   set("PodScheduled", true);
   return [...conditions.values()];
-}
-
-/** Kubernetes keeps whole seconds. */
-function timestampOf(time: number): string {
-  return `${new Date(time).toISOString().slice(0, 19)}Z`;
 }
